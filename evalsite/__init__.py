@@ -1,0 +1,1 @@
+"""The site: settings, accounts, the command line and its processes."""

@@ -1,0 +1,1 @@
+"""Dialogues and where they come from: corpora, styles and jobs."""

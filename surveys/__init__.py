@@ -1,0 +1,1 @@
+"""Studies: design, assignment, questionnaire, quality rules, results and exports."""
