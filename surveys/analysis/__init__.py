@@ -1,0 +1,1 @@
+"""Statistics of pairwise judgments, on plain arrays. This file imports nothing, so that `plan` loads quickly."""
