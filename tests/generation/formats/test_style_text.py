@@ -1,0 +1,109 @@
+import gzip
+import json
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evalsite.errors import UserError
+from generation.formats import style_text
+from generation.formats.style_text import PASSAGE_CHARACTERS, detokenize, read_style_text
+
+LINES = ["Arr, the sea be wide.", 'Ye said "aye"; so row!', "no grog at the café"]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="style.txt", sentiment=None):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_style_text(tmp_path / name, sentiment)
+
+    return read
+
+
+def quoted(line):
+    return '"' + line.replace('"', '""') + '"'
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "\n".join(LINES)),
+        ("a.txt", "\ufeff\r\n" + "  \r\n\r\n".join(LINES + LINES)),
+        ("a.txt", "\r".join(LINES)),
+        ("a.txt.GZ", gzip.compress("\n".join(LINES).encode())),
+        ("a.json", json.dumps(LINES)),
+        ("a.json", json.dumps([line + "\0\ud800" for line in LINES])),
+        ("a.json", json.dumps([{"id": 1, "Body": line} for line in ["", *LINES]], indent=2)),
+        ("a.jsonl", "\n\n".join(json.dumps({"text": line}) for line in LINES)),
+        ("a.csv", "id,text\n" + "\n".join(f"1,{quoted(line)}" for line in LINES)),
+        ("a.CSV", "Pirates;\r\n\r\nID; Text\r\n" + "\r\n;\r\n".join(f"1;{quoted(line)}" for line in LINES)),
+        ("a.csv", "text\n" + "\n".join(LINES)),
+        ("a.tsv", "text\tid\n" + "\n".join(f"{line}\t1" for line in LINES)),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_passages(read, name, content):
+    assert read(content, name) == LINES
+
+
+def test_a_play_gives_speeches_without_their_speakers(read):
+    play = "MATE:\nThe wind is up,\nAnd so am I.\n\nFirst Cook:\nThen eat.\n"
+    assert read(play) == ["The wind is up, And so am I.", "Then eat."]
+
+
+def test_hard_wrapped_prose_is_joined_and_cut_between_sentences(read):
+    sentences = [f"On day {day} the ship drifted further from any harbour that we knew." for day in range(40)]
+    passages = read(textwrap.fill(" ".join(sentences), 70))
+    assert " ".join(passages) == " ".join(sentences)
+    assert all(passage.endswith("knew.") and len(passage) <= PASSAGE_CHARACTERS for passage in passages)
+
+
+def test_sentiment_labels_pick_one_side_and_drop_the_neutral(read):
+    labelled = "__label__5\tIt 's `` grand '' .\n__label__3\tFine .\n__label__2\tI did n't -LRB- ever -RRB- laugh !"
+    assert read(labelled, sentiment="positive") == ['It\'s "grand".']
+    assert read(labelled, sentiment="negative") == ["I didn't (ever) laugh!"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "sentiment", "message"),
+    [
+        ("a.txt", " \n", None, "a.txt is empty"),
+        ("a.txt", "---\n...", None, "holds no text"),
+        ("a.txt", "café".encode("cp1252"), None, "not UTF-8 text .at byte 3"),
+        ("a.txt", "hello".encode("utf-16-le"), None, "not UTF-8"),
+        ("a.gz", gzip.compress(b"hello")[:-6], None, "Cannot read a.gz"),
+        ("a.txt", "__label__5\tGood .", None, "Choose one sentiment"),
+        ("a.txt", "Good.", "positive", "no __label__"),
+        ("a.json", '// exported\n["a"]', None, "line 1"),
+        ("a.jsonl", '{"text": "a"}\n{"text": ', None, "line 2"),
+        ("a.json", '[{"text": "a"}, {"id": 2}]', None, "record 2"),
+        ("a.json", '["a", ' + "[" * 100_000, None, "nested too deeply"),
+        ("a.csv", "1,Arr\n2,Aye", None, 'no column headed "text"'),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_an_unusable_file_is_refused_with_its_cause(read, name, content, sentiment, message):
+    with pytest.raises(UserError, match=message):
+        read(content, name, sentiment)
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(style_text, "MAX_BYTES", 1000)
+    with pytest.raises(UserError, match="holds more than"):
+        read(gzip.compress(b"a" * 2000), "a.gz")
+
+
+@given(st.text(alphabet="ab .,!?'n t\n"))
+def test_detokenizing_changes_only_spaces(text):
+    text = text.replace("''", "")
+    assert "".join(detokenize(text).split()) == "".join(text.split())
+
+
+def test_the_public_corpora_are_read_as_turn_sized_passages(data_dir):
+    plays = read_style_text(data_dir / "style/shakespeare/tinyshakespeare.txt.gz")
+    assert plays[0] == "Before we proceed any further, hear me speak."
+    assert max(map(len, plays)) <= PASSAGE_CHARACTERS
+    assert not any("ROMEO:" in passage for passage in plays)
+    negative = read_style_text(data_dir / "style/sst/sst_train.txt", "negative")
+    assert len(negative) == pytest.approx(1092 + 2218, rel=0.02)
