@@ -1,0 +1,1 @@
+"""Training of dialogue models and style experts. `settings`, `data` and `style_corpora` need no torch."""

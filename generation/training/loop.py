@@ -1,0 +1,122 @@
+"""The one training loop. It knows batches of tokens, and nothing of dialogues or styles."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from evalsite.errors import UserError
+from generation.decoding.loading import pick_dtype
+from generation.training import checkpoint
+from generation.training.batches import Batch, summed_loss
+from generation.training.settings import TrainingSettings
+
+CURVE_POINTS = 100
+VALIDATIONS = 4
+WARM_UP = 0.05
+MAX_GRADIENT_NORM = 1.0
+ROWS_AT_ONCE = 32  # A larger batch accumulates its gradient, so memory stays the same.
+
+
+@dataclass
+class Progress:
+    """Curves hold [step, loss in nats a token]. Seconds count the work that is kept, over all restarts."""
+
+    steps: int
+    step: int = 0
+    examples: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    resumed_at: int = 0
+    training_curve: list[list[float]] = field(default_factory=list)
+    validation_curve: list[list[float]] = field(default_factory=list)
+    unplotted: list[float] = field(default_factory=lambda: [0.0, 0.0])  # Summed loss and tokens since the last point.
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 matrix products where the hardware has them. Weights and Adam stay in float32."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=pick_dtype(device.type) == torch.bfloat16)
+
+
+@torch.no_grad()
+def total_loss(model: Any, batches: Sequence[Batch]) -> tuple[float, int]:
+    """Nats and tokens, without dropout or label smoothing."""
+    model.eval()
+    with mixed_precision(model.device):
+        losses = [summed_loss(model, batch) for batch in batches]
+    return sum(loss.item() for loss, _ in losses), sum(tokens for _, tokens in losses)
+
+
+def fit(
+    model: Any,
+    batches: Sequence[Batch],
+    validation: Sequence[Batch],
+    settings: TrainingSettings,
+    checkpoint_path: Path,
+    on_step: Callable[[Progress], None],
+) -> Progress:
+    """Trains on each batch in turn, from the checkpoint if there is one. `on_step` may raise to stop the run."""
+    optimizer = torch.optim.AdamW(model.parameters(), settings.learning_rate, weight_decay=0.01, fused=True)
+    run = _fingerprint(batches, settings)
+    saved = checkpoint.restore(checkpoint_path, run, model, optimizer)
+    progress = Progress(**saved) if saved else Progress(len(batches))
+    progress.resumed_at = progress.step
+    saved_at = time.monotonic()
+    for batch in batches[progress.step :]:
+        started = time.monotonic()
+        _step(model, optimizer, batch, settings, progress)
+        if _is_due(progress, CURVE_POINTS):
+            loss, tokens = progress.unplotted
+            progress.training_curve.append([progress.step, round(loss / tokens, 4)])
+            progress.unplotted = [0, 0]
+        if _is_due(progress, VALIDATIONS):
+            loss, tokens = total_loss(model, validation)
+            progress.validation_curve.append([progress.step, round(loss / tokens, 4)])
+        progress.seconds += time.monotonic() - started
+        if time.monotonic() - saved_at >= settings.checkpoint_seconds:
+            checkpoint.save(checkpoint_path, run, model, optimizer, asdict(progress))
+            saved_at = time.monotonic()
+        on_step(progress)
+    return progress
+
+
+def _step(
+    model: Any, optimizer: torch.optim.Optimizer, batch: Batch, settings: TrainingSettings, progress: Progress
+) -> None:
+    # Dropout is seeded by the step, so a resumed run ends with the very weights of an unbroken one.
+    torch.manual_seed(settings.seed * 1_000_003 + progress.step)
+    rise = (progress.step + 1) / math.ceil(WARM_UP * progress.steps)
+    optimizer.param_groups[0]["lr"] = settings.learning_rate * min(rise, 1 - progress.step / progress.steps)
+    model.train()
+    tokens = sum(len(example.target) - 1 for example in batch)
+    for start in range(0, len(batch), ROWS_AT_ONCE):
+        with mixed_precision(model.device):
+            loss, _ = summed_loss(model, batch[start : start + ROWS_AT_ONCE], settings.label_smoothing)
+        if not loss.isfinite():
+            raise UserError(f"The loss stopped being a number at step {progress.step + 1}. Lower the learning rate.")
+        (loss / tokens).backward()
+        progress.unplotted[0] += loss.item()
+    torch.nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
+    optimizer.step()
+    optimizer.zero_grad()
+    progress.step += 1
+    progress.examples += len(batch)
+    progress.tokens += tokens
+    progress.unplotted[1] += tokens
+
+
+def _is_due(progress: Progress, times: int) -> bool:
+    """True at evenly spaced steps, the last among them."""
+    return progress.step * times // progress.steps > (progress.step - 1) * times // progress.steps
+
+
+def _fingerprint(batches: Sequence[Batch], settings: TrainingSettings) -> str:
+    digest = hashlib.sha256(settings.model_dump_json(exclude={"checkpoint_seconds"}).encode())
+    for batch in batches:
+        digest.update(repr(batch).encode())
+    return digest.hexdigest()

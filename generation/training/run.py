@@ -1,0 +1,123 @@
+"""From text to a saved model with its figures."""
+
+import json
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import GenerationConfig
+
+from evalsite.errors import UserError
+from generation.decoding.loading import load_pretrained, pick_device
+from generation.decoding.prompts import encode_line, encode_source
+from generation.metrics.flags import is_offensive
+from generation.training import baseline, controls
+from generation.training.batches import Encoded, by_length, schedule
+from generation.training.data import Example, TrainingData, replies
+from generation.training.evaluation import evaluate
+from generation.training.loop import Progress, fit
+from generation.training.settings import TrainingSettings
+
+TARGET_TOKENS = 96
+CURVE_EXAMPLES = 64
+
+
+def train(
+    settings: TrainingSettings,
+    data: TrainingData,
+    folder: Path,
+    on_step: Callable[[Progress], None] = lambda progress: None,
+) -> dict[str, Any]:
+    """Writes the model, its tokenizer and `training.json` to `folder`, and returns the last of these.
+
+    Called again after a kill, it goes on from the checkpoint in `folder`.
+    """
+    offered, held_out = data.split(settings)
+    examples = [example for example in offered if not is_offensive(example.text)]
+    if not examples:
+        raise UserError("Nothing is left to train on once offensive text is dropped.")
+    pretraining = [example for example in replies(data.pretraining) if not is_offensive(example.text)]
+    validation = random.Random(0).sample(held_out, min(len(held_out), settings.validation_examples))
+
+    torch.manual_seed(settings.seed)
+    if settings.is_lstm:
+        spoken = [] if settings.replies else replies(data.dialogues)
+        personas = {line for example in examples for line in example.persona}
+        tokenizer = baseline.word_tokenizer([*(e.text for e in (*examples, *pretraining, *spoken)), *sorted(personas)])
+        if settings.controls:
+            tokenizer.add_tokens(controls.TOKENS, special_tokens=True)
+        model, revision = baseline.new_lstm(settings, tokenizer, data.vectors), ""
+    else:
+        model, tokenizer, revision = _pretrained(settings)
+    if settings.replies:
+        tokenizer.model_max_length = settings.input_tokens
+
+    encoded = _encode(model, tokenizer, examples, with_controls=settings.controls, seed=settings.seed)
+    # Held-out replies get no control tokens, which would give away what is to be predicted.
+    scored = _encode(model, tokenizer, validation)
+    if settings.is_lstm:
+        baseline.start_from_word_frequencies(model, (example.target for example in encoded))
+    first = _encode(model, tokenizer, pretraining)
+    batches = schedule(first, settings.batch_size, settings.pretraining_steps, 1, settings.seed)
+    pretraining_steps = len(batches)
+    batches += schedule(encoded, settings.batch_size, settings.steps, settings.epochs, settings.seed)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    checkpoint = folder / "checkpoint"
+    model.to(pick_device())
+    progress = fit(model, batches, by_length(scored[:CURVE_EXAMPLES], 16), settings, checkpoint, on_step)
+
+    # Half the bytes to store and send. The figures are those of the rounded weights.
+    model.half().save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    report = {
+        "settings": settings.model_dump(),
+        "base_revision": revision,
+        "parameters": model.num_parameters(),
+        "training_examples": len(examples),
+        "offensive_dropped": len(offered) - len(examples),
+        "pretraining_steps": pretraining_steps,
+        "validation_examples": len(validation),
+        "figures": evaluate(model.float(), tokenizer, scored, [example.text for example in validation]),
+        "progress": asdict(progress),
+    }
+    (folder / "training.json").write_text(json.dumps(report))
+    for leftover in folder.glob("checkpoint*"):
+        leftover.unlink()
+    return report
+
+
+def _pretrained(settings: TrainingSettings) -> tuple[Any, Any, str]:
+    model, tokenizer, revision = load_pretrained(settings.base)
+    if model.config.is_encoder_decoder != settings.replies:
+        wanted = "an encoder-decoder, such as BART" if settings.replies else "a causal language model, such as GPT-2"
+        raise UserError(f"{settings.base} cannot be the base of this kind of model. Choose {wanted}.")
+    if settings.controls:
+        controls.add_control_tokens(model, tokenizer)
+    # BART ships with a summariser's settings: four beams, a forced first token and blocked trigrams.
+    model.generation_config = GenerationConfig(
+        decoder_start_token_id=getattr(model.config, "decoder_start_token_id", None),
+        eos_token_id=tokenizer.eos_token_id,
+        pad_token_id=tokenizer.pad_token_id,
+    )
+    return model, tokenizer, revision
+
+
+def _encode(
+    model: Any, tokenizer: Any, examples: Sequence[Example], with_controls: bool = False, seed: int = 0
+) -> list[Encoded]:
+    labeller = controls.Labeller([example.text for example in examples]) if with_controls else None
+    rng = random.Random(seed)
+    encoded = []
+    for example in examples:
+        start, source = tokenizer.eos_token_id, []
+        if model.config.is_encoder_decoder:
+            start = model.config.decoder_start_token_id
+            tokens = labeller.some_tokens(example.text, rng) if labeller else []
+            source = encode_source(tokenizer, example.persona, example.history, tokens, tokenizer.model_max_length)
+        target = [start, *encode_line(tokenizer, example.text), tokenizer.eos_token_id]
+        encoded.append(Encoded(target[:TARGET_TOKENS], source))
+    return encoded

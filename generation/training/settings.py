@@ -1,0 +1,103 @@
+"""What can be trained, and with which settings."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+CONTROLS = {
+    "question": ("no", "yes"),
+    "specificity": ("low", "medium", "high"),
+    "length": ("short", "medium", "long"),
+}
+MAX_STEPS = 1_000_000
+
+
+def control_token(name: str, level: str) -> str:
+    return f"<{name}={level}>"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`quick` is sized for two processor cores. `thesis` changes it to chapter 7 and lifts the step limit."""
+
+    label: str
+    replies: bool  # A dialogue model learns replies from a corpus; a style model learns passages from a text.
+    quick: dict[str, Any]
+    thesis: dict[str, Any]
+
+
+KINDS = {
+    "gpt2": Kind(
+        "Style model: fine-tuned GPT-2",
+        replies=False,
+        quick={"base": "openai-community/gpt2", "steps": 300, "epochs": 2, "batch_size": 16, "learning_rate": 2e-4},
+        thesis={"batch_size": 160, "learning_rate": 1e-4},
+    ),
+    "bart": Kind(
+        "Dialogue model: fine-tuned BART",
+        replies=True,
+        quick={"base": "facebook/bart-base", "steps": 400, "epochs": 3, "batch_size": 16, "learning_rate": 1e-4},
+        thesis={"base": "facebook/bart-large", "learning_rate": 3e-5, "label_smoothing": 0.1, "input_tokens": 256},
+    ),
+    "lstm-style": Kind(
+        "Style model: LSTM baseline",
+        replies=False,
+        quick={"steps": 1000, "epochs": 8, "batch_size": 32, "learning_rate": 3e-3},
+        thesis={},
+    ),
+    "lstm-dialogue": Kind(
+        "Dialogue model: LSTM baseline with attention",
+        replies=True,
+        quick={"steps": 1000, "epochs": 8, "batch_size": 32, "learning_rate": 2e-3},
+        thesis={"input_tokens": 256, "pretraining_steps": MAX_STEPS},
+    ),
+}
+
+
+class TrainingSettings(BaseModel):
+    """Settings left out take the preset's value for the kind."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    kind: Literal["gpt2", "bart", "lstm-style", "lstm-dialogue"]
+    preset: Literal["quick", "thesis"] = "quick"
+    base: str = Field("", description="The pretrained model to start from, by hub name or folder.")
+    steps: int = Field(ge=1, le=MAX_STEPS, description="Stop after this many batches.")
+    epochs: int = Field(ge=1, le=1000, description="Stop sooner, after this many passes over the data.")
+    batch_size: int = Field(ge=1, le=1024, description="Examples in each step.")
+    learning_rate: float = Field(gt=0, le=1, description="Adam's peak rate; it rises to this, then falls to zero.")
+    label_smoothing: float = Field(0, ge=0, lt=1)
+    seed: int = Field(0, ge=0, lt=2**31)
+    controls: bool = Field(False, description="Learn control tokens for questions, specificity and length.")
+    input_tokens: int = Field(128, ge=32, le=512, description="How much persona and history a dialogue model reads.")
+    pretraining_steps: int = Field(300, ge=1, le=MAX_STEPS, description="Batches of reply pairs, where given.")
+    validation_examples: int = Field(500, ge=1, le=100_000, description="The most held-out examples to score.")
+    checkpoint_seconds: float = Field(120, ge=0)
+    embedding_size: int = Field(300, ge=1, le=4096, description="LSTM only; GloVe vectors bring their own size.")
+    hidden_size: int = Field(512, ge=1, le=4096, description="LSTM only.")
+    dropout: float = Field(0.5, ge=0, lt=1, description="LSTM only.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
+        kind = KINDS.get(values.get("kind", ""))
+        if kind and values.get("preset") == "thesis":
+            return {**kind.quick, "steps": MAX_STEPS, **kind.thesis, **values}
+        return {**kind.quick, **values} if kind else values
+
+    @model_validator(mode="after")
+    def _fit_the_kind(self) -> "TrainingSettings":
+        if self.controls and not self.replies:
+            raise ValueError("Control tokens are for dialogue models.")
+        if self.is_lstm == bool(self.base):
+            raise ValueError("An LSTM starts from no base model." if self.base else "Name a base model.")
+        return self
+
+    @property
+    def replies(self) -> bool:
+        return KINDS[self.kind].replies
+
+    @property
+    def is_lstm(self) -> bool:
+        return self.kind.startswith("lstm")

@@ -1,0 +1,131 @@
+import math
+import random
+
+import pytest
+import torch
+
+from evalsite.errors import UserError
+from generation.decoding.loading import load_pretrained
+from generation.decoding.prompts import encode_line, encode_source
+from generation.formats import DialogueRecord
+from generation.training.data import TrainingData
+from generation.training.run import train
+from generation.training.settings import KINDS, TrainingSettings
+
+PASSAGES = [
+    f"{who} {verb} {what} ." for what in ("tea", "fish", "cat") for who in ("i", "you") for verb in ("like", "own")
+]
+
+
+@pytest.fixture
+def tiny(tiny_bases):
+    def tiny(kind, **changes):
+        sizes = {"base": tiny_bases[kind]} if kind in tiny_bases else {"hidden_size": 24, "embedding_size": 12}
+        usual = {"steps": 8, "epochs": 100, "batch_size": 16, "learning_rate": 0.02, "dropout": 0.1}
+        return TrainingSettings(kind=kind, **usual | sizes | changes)
+
+    return tiny
+
+
+@pytest.fixture
+def data(pet_dialogues):
+    return TrainingData(pet_dialogues, PASSAGES)
+
+
+class Killed(Exception):
+    pass
+
+
+def kill_at(step):
+    def on_step(progress):
+        if progress.step == step:
+            raise Killed
+
+    return on_step
+
+
+@pytest.mark.parametrize("kind", ["bart", "lstm-dialogue"])
+def test_a_dialogue_model_learns_to_answer_from_its_persona(tiny, data, tmp_path, kind):
+    report = train(tiny(kind, steps=300, learning_rate=0.01 if kind == "bart" else 0.02), data, tmp_path)
+    # Guessing among four pets gives a perplexity of 4^(1/6) = 1.26 and an F1 of 81.
+    assert report["figures"]["perplexity"] < 1.1
+    assert report["figures"]["f1"] == 100
+    assert (report["training_examples"], report["validation_examples"]) == (60, 20)
+    curve = report["progress"]["training_curve"]
+    assert (len(curve), curve[-1][0]) == (100, 300)
+    assert curve[-1][1] < curve[0][1] / 5
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "lstm-style"])
+def test_perplexity_is_that_of_the_saved_model_on_the_held_out_passages(tiny, data, tmp_path, kind):
+    report = train(tiny(kind), data, tmp_path)
+    model, tokenizer, _ = load_pretrained(tmp_path)
+    scores = []
+    for passage in PASSAGES[-3:]:
+        tokens = [tokenizer.eos_token_id, *encode_line(tokenizer, passage), tokenizer.eos_token_id]
+        for end in range(1, len(tokens)):
+            scores.append(model(torch.tensor([tokens[:end]])).logits[0, -1].log_softmax(0)[tokens[end]].item())
+    assert report["figures"]["perplexity"] == pytest.approx(math.exp(-sum(scores) / len(scores)), rel=0.03)
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_killed_run_resumes_to_the_same_weights_and_curve(tiny, data, tmp_path, kind):
+    settings = tiny(kind, checkpoint_seconds=0, controls=KINDS[kind].replies)
+    unbroken = train(settings, data, tmp_path / "unbroken")["progress"]
+    with pytest.raises(Killed):
+        train(settings, data, tmp_path / "killed", kill_at(5))
+    steps = []
+    resumed = train(settings, data, tmp_path / "killed", lambda progress: steps.append(progress.step))["progress"]
+    assert (steps, resumed["resumed_at"]) == ([6, 7, 8], 5)
+    assert resumed["training_curve"] == unbroken["training_curve"]
+    assert len({(tmp_path / run / "model.safetensors").read_bytes() for run in ("unbroken", "killed")}) == 1
+
+
+@pytest.mark.parametrize("spoiled", ["damaged", "other data"])
+def test_an_unusable_checkpoint_starts_the_run_again(tiny, data, tmp_path, spoiled):
+    settings = tiny("lstm-style", checkpoint_seconds=0)
+    with pytest.raises(Killed):
+        train(settings, data, tmp_path, kill_at(5))
+    if spoiled == "damaged":
+        (tmp_path / "checkpoint").write_bytes((tmp_path / "checkpoint").read_bytes()[:-50])
+    else:
+        data = TrainingData(passages=PASSAGES[::-1])
+    assert train(settings, data, tmp_path)["progress"]["resumed_at"] == 0
+
+
+def test_a_control_token_decides_whether_the_reply_is_a_question(tiny, tmp_path):
+    answers = random.Random(0).choices(["do you like tea ?", "i own a cat ."], k=80)
+    data = TrainingData([DialogueRecord([[], []], ["nice .", answer]) for answer in answers])
+    report = train(tiny("bart", controls=True, steps=100, learning_rate=0.01), data, tmp_path)
+    model, tokenizer, _ = load_pretrained(tmp_path)
+    for control, expected in (("<question=yes>", " do you like tea?"), ("<question=no>", " i own a cat.")):
+        source = torch.tensor([encode_source(tokenizer, [], ["nice."], [control])])
+        assert tokenizer.decode(model.generate(source, max_new_tokens=9)[0], skip_special_tokens=True) == expected
+    assert report["figures"]["perplexity"] > 1.08  # Validation is not told which it will be: 2^(1/6) = 1.12.
+
+
+def test_reply_pairs_are_read_first_and_bring_their_words(tiny, pet_dialogues, tmp_path):
+    tweets = [DialogueRecord([[], []], ["lol", "omg same"])] * 40
+    data = TrainingData(pet_dialogues, pretraining=tweets)
+    report = train(tiny("lstm-dialogue", pretraining_steps=2), data, tmp_path)
+    assert (report["pretraining_steps"], report["progress"]["steps"]) == (2, 10)
+    assert "Ġomg" in load_pretrained(tmp_path)[1].get_vocab()
+
+
+def test_held_out_and_offensive_text_is_never_learned(tiny, tmp_path):
+    passages = ["fuck this walrus walrus", *PASSAGES, "zebra zebra zebra"]
+    report = train(tiny("lstm-style"), TrainingData(passages=passages), tmp_path)
+    assert report["offensive_dropped"] == 1
+    assert not {"Ġwalrus", "Ġzebra"} & set(load_pretrained(tmp_path)[1].get_vocab())
+    assert report["figures"]["unknown_share"] > 0
+
+
+def test_a_base_of_the_wrong_architecture_is_refused(tiny, tiny_bases, data, tmp_path):
+    with pytest.raises(UserError, match="Choose an encoder-decoder"):
+        train(tiny("bart", base=tiny_bases["gpt2"]), data, tmp_path)
+
+
+def test_too_little_text_is_refused(tiny, tmp_path):
+    with pytest.raises(UserError, match="at least 4 passages of style text, and got 2"):
+        train(tiny("gpt2"), TrainingData(passages=PASSAGES[:2]), tmp_path)
