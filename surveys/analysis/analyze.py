@@ -1,0 +1,229 @@
+"""The one analysis behind the results page, the `analyze` command and every export."""
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from surveys.analysis import wording
+from surveys.analysis.agreement import agreements, most_disputed
+from surveys.analysis.clustering import Codes
+from surveys.analysis.comparisons import (
+    MAX_GROUPED_COMPARISONS,
+    compare,
+    group_contrasts,
+    holm,
+    preference,
+    side_bias,
+    style_contrasts,
+)
+from surveys.analysis.judgments import MAX_SYSTEMS, STATUSES, YES, Judgments, Votes, positions_by
+from surveys.analysis.looks import Look, planned_looks
+from surveys.analysis.measures import leads, length_effect, measure
+from surveys.analysis.plan import Plan
+from surveys.analysis.ranking import standings
+from surveys.analysis.record import Record
+from surveys.analysis.results import Analysis, Flow, Question
+
+# A comparison is known by its question's position and its two systems' names, in either order.
+Key = tuple[int, frozenset[str]]
+
+
+def analyze(judgments: Judgments, record: Record) -> Analysis:
+    plan = record.plan
+    judged = judgments.having("status", "counted", "excluded")
+    usable = judged.take(judged["system_a"] != judged["system_b"])
+    counted = usable.having("status", "counted")
+    present = positions_by(usable["question"])
+    found = {usable.labels("question")[code]: usable.take(rows) for code, rows in present.items()}
+    asked = {text: found.get(text, usable.take(slice(0))) for text in (*record.questions, *found)}
+    by_question = [rows.having("status", "counted") for rows in asked.values()]
+    main = min(plan.main_question, len(asked)) - 1
+
+    looks = planned_looks(record)
+    collected = len(by_question[main]) if asked else 0
+    taken = [look for look in looks[:-1] if look.judgments < collected + record.collecting]
+    settled = _settled_early(by_question, taken, plan)
+    short = bool(looks) and collected < looks[-1].judgments
+    names = judgments.labels("system_a")
+    may_stop = bool(taken) and all(
+        (main, frozenset(names[code] for code in sides)) in settled
+        for sides in _matchups(by_question[main].votes(), names)
+    )
+    stopped_as_planned = short and may_stop and not record.collecting
+    # Closing a study is its last look, which spends what alpha is left, unless an earlier look was the reason.
+    level = taken[-1].level if stopped_as_planned else plan.alpha - sum(look.level for look in taken)
+
+    analysis = Analysis(
+        name=record.name,
+        plan=plan,
+        interim=record.collecting,
+        level=level,
+        looks=looks,
+        looks_taken=len(taken) + (not record.collecting and not stopped_as_planned),
+        simulated=len(judged.having("simulated", *YES)) > 0,
+        sample=len(judged.having("sample", *YES)) > 0,
+        flow=[
+            Flow(status, rows.count_distinct("annotator"), len(rows))
+            for status in STATUSES
+            if len(rows := judgments.having("status", status))
+        ],
+        participants=list(record.flow),
+        changes=list(record.changes),
+        questions=[
+            _question(text, position == main and bool(record.questions), rows, plan, level)
+            for position, (text, rows) in enumerate(asked.items())
+        ],
+    )
+    _give_verdicts(analysis, settled, final=not record.collecting and not stopped_as_planned)
+    _describe(analysis)
+    analysis.stage = _stage(analysis, collected, may_stop, stopped_as_planned)
+
+    flags = {
+        wording.SIMULATED: analysis.simulated,
+        wording.SAMPLE: analysis.sample,
+        wording.INTERIM: analysis.interim,
+        f"Unplanned stop: the study closed at {collected:,} of {record.planned_judgments:,} planned judgments. "
+        "If the figures prompted that, false verdicts are likelier than stated.": short
+        and not (record.collecting or may_stop),
+        f"Unplanned extension: the study went past its {record.planned_judgments:,} planned judgments. "
+        "If the figures prompted that, false verdicts are likelier than stated.": record.extended,
+    }
+    analysis.warnings = [text for text, applies in flags.items() if applies]
+    if len(judged) > len(usable):
+        analysis.notes.append(
+            f"Left out: {wording.counted(len(judged) - len(usable), 'judgment')} of a system against itself."
+        )
+    if not len(counted):
+        analysis.notes.append("There are no counted judgments" + (" yet." if record.collecting else "."))
+    return analysis
+
+
+def to_json(analysis: Analysis) -> str:
+    return TypeAdapter(Analysis).dump_json(analysis, indent=2).decode()
+
+
+def _matchups(votes: Votes, names: list[str]) -> dict[tuple[int, int], Codes]:
+    """The votes on each system and opponent.
+
+    The system that meets the most others is the opponent, so that styles are set against their reference.
+    """
+    found = {divmod(code, MAX_SYSTEMS): rows for code, rows in positions_by(votes.matchups()).items()}
+    met = np.bincount(np.array(list(found), np.intp).ravel(), minlength=len(names))
+    rank = {
+        code: rank for rank, code in enumerate(sorted(range(len(names)), key=lambda code: (met[code], names[code])))
+    }
+    sides = {(min(pair, key=rank.__getitem__), max(pair, key=rank.__getitem__)): rows for pair, rows in found.items()}
+    return dict(sorted(sides.items(), key=lambda entry: (-rank[entry[0][1]], rank[entry[0][0]])))
+
+
+def _question(text: str, main: bool, judgments: Judgments, plan: Plan, level: float) -> Question:
+    counted, names = judgments.having("status", "counted"), judgments.labels("system_a")
+    votes, lead = counted.votes(), leads(counted)
+    everything = judgments.votes()
+    with_excluded = positions_by(everything.matchups()) if len(judgments) > len(counted) else {}
+    matchups = _matchups(votes, names)
+
+    comparisons, differences = [], []
+    for (system, opponent), rows in matchups.items():
+        these = votes.take(rows)
+        found = compare(these, system, opponent, names, plan, level)
+        if with_excluded:
+            found.with_excluded = preference(everything.take(with_excluded[these.matchups()[0]]), system, plan, level)
+        if "words" in lead:
+            found.length = length_effect(these, lead["words"][rows], system)
+        if len(matchups) <= MAX_GROUPED_COMPARISONS:
+            title = f"Wins of {found.system} against {found.opponent}"
+            differences += group_contrasts(counted.take(rows), these, system, title, plan.alpha)
+        comparisons.append(found)
+    if matchups:
+        differences = style_contrasts(votes, next(iter(matchups))[1], names, plan.alpha) + differences
+
+    systems, win_matrix = standings(votes, names, plan)
+    agreement, agreement_on_side = agreements(votes, plan.alpha)
+    measures = {stem: measure(stem, votes, values, plan.alpha) for stem, values in lead.items()}
+    return Question(
+        question=text,
+        main=main,
+        judgments=len(counted),
+        annotators=counted.count_distinct("annotator"),
+        items=counted.count_distinct("item"),
+        comparisons=comparisons,
+        systems=systems,
+        win_matrix=win_matrix,
+        alpha=agreement.alpha if agreement else None,
+        agreement=agreement,
+        agreement_on_side=agreement_on_side,
+        side_bias=side_bias(votes, comparisons, plan.alpha),
+        differences=differences,
+        length=measures.pop("words", None),
+        measures=list(filter(None, measures.values())),
+        disputed=most_disputed(counted, votes),
+    )
+
+
+def _settled_early(by_question: list[Judgments], looks: list[Look], plan: Plan) -> dict[Key, tuple[int, str]]:
+    """The first look at which each comparison had a winner, judged on the judgments that had arrived by then."""
+    settled: dict[Key, tuple[int, str]] = {}
+    for look in looks:
+        tests = []
+        for position, judgments in enumerate(by_question):
+            votes, names = judgments.take(slice(look.judgments)).votes(), judgments.labels("system_a")
+            for (system, opponent), rows in _matchups(votes, names).items():
+                found = preference(votes.take(rows), system, plan, plan.alpha)
+                winner = names[system if (found.rate or 0) > 0.5 else opponent]
+                tests.append(((position, frozenset((names[system], names[opponent]))), winner, found.p_value))
+        for (key, winner, _), p in zip(tests, holm([test[2] for test in tests]), strict=True):
+            if p is not None and p < look.level:
+                settled.setdefault(key, (look.number, winner))
+    return settled
+
+
+def _give_verdicts(analysis: Analysis, settled: dict[Key, tuple[int, str]], final: bool) -> None:
+    family = [(position, found) for position, asked in enumerate(analysis.questions) for found in asked.comparisons]
+    adjusted = holm([found.p_value for _, found in family]), holm([found.p_equivalent for _, found in family])
+    for (position, found), p, p_equivalent in zip(family, *adjusted, strict=True):
+        found.p_holm, found.p_equivalent_holm = p, p_equivalent
+        if early := settled.get((position, frozenset((found.system, found.opponent)))):
+            found.verdict, (found.decided_at_look, found.winner) = "preferred", early
+        elif analysis.interim:
+            found.verdict = "pending"
+        elif p is None or p_equivalent is None:
+            found.verdict = "untestable"
+        elif final and p < analysis.level:
+            found.verdict, found.winner = "preferred", found.system if found.wins > found.losses else found.opponent
+        else:
+            found.verdict = "equivalent" if p_equivalent < analysis.level else "unclear"
+
+
+def _describe(analysis: Analysis) -> None:
+    alpha = analysis.plan.alpha
+    for question in analysis.questions:
+        for found in question.comparisons:
+            found.sentence, found.caveat = wording.comparison_sentence(found, analysis), wording.caveat(found)
+        for family in (question.differences, [found.order for found in question.comparisons]):
+            for contrast, p in zip(family, holm([contrast.difference.p_value for contrast in family]), strict=True):
+                contrast.p_holm = p
+        for contrast in question.differences:
+            contrast.difference.sentence = wording.contrast_sentence(contrast, analysis)
+        if question.side_bias:
+            question.side_bias.sentence = wording.side_bias_sentence(question.side_bias, alpha)
+        for measured in filter(None, [question.length, *question.measures]):
+            measured.sentence = wording.measure_sentence(measured, alpha)
+
+
+def _stage(analysis: Analysis, collected: int, may_stop: bool, stopped_as_planned: bool) -> str:
+    looks, taken = analysis.looks, analysis.looks_taken
+    if stopped_as_planned:
+        return f"The study stopped early, as planned, because look {taken} of {len(looks)} settled its main question."
+    if not analysis.interim or not looks:
+        return ""
+    if may_stop:
+        return f"Look {taken} of {len(looks)} has settled the main question, so the plan lets you close the study now."
+    if taken + 1 < len(looks):
+        return (
+            f"The next verdicts come at look {taken + 1} of {len(looks)}, at {looks[taken].judgments:,} judgments "
+            f"for each question. There are {collected:,} so far."
+        )
+    return (
+        f"Verdicts come when the study fills or is closed. It has {collected:,} of {looks[-1].judgments:,} planned "
+        "judgments for each question. Stopping as soon as the figures look good would produce false winners."
+    )

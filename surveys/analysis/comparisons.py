@@ -1,0 +1,153 @@
+"""Two systems head to head, and the contrasts behind side bias and differences between styles or groups."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+from statsmodels.stats.contingency_tables import Table2x2
+
+from surveys.analysis.clustering import Codes, Floats, distinct, renumber
+from surveys.analysis.inference import Rate, estimate_gap, estimate_rate
+from surveys.analysis.judgments import GROUPING, Judgments, Votes
+from surveys.analysis.plan import Plan
+from surveys.analysis.results import Comparison, Contrast, Difference, Interval, Share
+
+MAX_STYLES = 8
+MAX_GROUPS = 6
+MAX_GROUPED_COMPARISONS = 10
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's adjusted p-values. Statsmodels has them, but runs a full garbage collection at each call."""
+    ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    adjusted = itertools.accumulate((min(p * (len(ranked) - rank), 1.0) for rank, (p, _) in enumerate(ranked)), max)
+    by_index = {index: p for (_, index), p in zip(ranked, adjusted, strict=True)}
+    return [by_index.get(index) for index in range(len(p_values))]
+
+
+def _first(bounds: tuple[Floats, Floats]) -> Interval:
+    return float(bounds[0][0]), float(bounds[1][0])
+
+
+def _share(outcomes: Floats, found: Rate | None, alpha: float) -> Share:
+    rate = float(outcomes.mean()) if len(outcomes) else None
+    if found is None:
+        return Share(len(outcomes), rate, (0.0, 1.0), None)
+    return Share(len(outcomes), rate, _first(found.interval(alpha)), float(found.p_value()[0]))
+
+
+def share(votes: Votes, outcomes: Floats, alpha: float) -> Share:
+    return _share(outcomes, estimate_rate(outcomes[None], votes.clusters()), alpha)
+
+
+def by_tie_rule(votes: Votes, plan: Plan) -> Votes:
+    return votes.decisive() if plan.ties == "drop" else votes
+
+
+def preference(votes: Votes, system: int, plan: Plan, alpha: float) -> Share:
+    used = by_tie_rule(votes, plan)
+    return share(used, used.scores(system), alpha)
+
+
+def compare(votes: Votes, system: int, opponent: int, names: list[str], plan: Plan, alpha: float) -> Comparison:
+    used, decisive = by_tie_rule(votes, plan), votes.decisive()
+    found = estimate_rate(used.scores(system)[None], used.clusters())
+    rate = _share(used.scores(system), found, alpha)
+    won = decisive.scores(system)
+    rows = (f"{names[system]} shown first", f"{names[system]} shown second")
+    order = contrast("Order by choice", rows, decisive, won, decisive.first != system, plan.alpha)
+    return Comparison(
+        system=names[system],
+        opponent=names[opponent],
+        wins=int(won.sum()),
+        losses=int(len(won) - won.sum()),
+        ties=len(votes.item) - len(won),
+        annotators=distinct(renumber(votes.annotator)),
+        items=distinct(renumber(votes.item)),
+        sources=distinct(renumber(votes.source)),
+        rate=rate.rate,
+        interval=rate.interval,
+        p_value=rate.p_value,
+        p_equivalent=float(found.p_equivalent(plan.equivalence_margin)[0]) if found else None,
+        method="none" if found is None else "exact" if found.df is None else "clustered",
+        effective_judgments=float(found.size[0]) if found else None,
+        df=float(found.df[0]) if found and found.df is not None else None,
+        order=order,
+        order_table=order.table,
+        order_fisher_p=order.fisher_p,
+    )
+
+
+def difference(votes: Votes, won: Floats, arm: Codes, alpha: float, weights: Floats | None = None) -> Difference:
+    if not 0 < arm.sum() < len(arm):
+        return Difference(None, (-1.0, 1.0), None)
+    found = estimate_gap(won[None], votes.clusters(), arm, weights)
+    if found is None:
+        return Difference(float(won[arm == 0].mean() - won[arm == 1].mean()), (-1.0, 1.0), None)
+    return Difference(float(found.value[0]), _first(found.interval(alpha)), float(found.p_value()[0]))
+
+
+def contrast(
+    title: str, rows: tuple[str, str], votes: Votes, won: Floats, in_second_row: NDArray[np.bool_], alpha: float
+) -> Contrast:
+    """Set two sets of decisive votes against each other."""
+    arm = in_second_row.astype(np.intp)
+    table = np.bincount(2 * arm + (won == 0), minlength=4).reshape(2, 2)
+    found = Contrast(title, rows, table.tolist(), None, None, None, None, difference(votes, won, arm, alpha))
+    if not table.sum(axis=1).all():
+        return found
+    found.expected = (np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()).tolist()
+    found.fisher_p = float(stats.fisher_exact(table).pvalue)
+    if table.sum(axis=0).all():
+        odds = Table2x2(table + 0.5 * (not table.all()))
+        low, high = odds.oddsratio_confint(alpha)
+        found.odds_ratio, found.odds_interval = float(odds.oddsratio), (float(low), float(high))
+    if votes.clusters().independent:
+        found.difference.p_value = found.fisher_p
+    return found
+
+
+def side_bias(votes: Votes, comparisons: list[Comparison], alpha: float) -> Difference | None:
+    """How much more often a system wins when it is shown first, averaged over comparisons as by Mantel and Haenszel."""
+    if len(comparisons) == 1:
+        only = comparisons[0].order.difference
+        return None if only.gap is None else Difference(only.gap, only.interval, only.p_value)
+    votes = votes.decisive()
+    matchup, system = renumber(votes.matchups()), np.minimum(votes.first, votes.second)
+    arm = (votes.first != system).astype(np.intp)
+    # Both orders get the same mix of comparisons, so a strong system that is often first does not pass for a bias.
+    weights = np.abs(arm - (np.bincount(matchup, arm) / np.bincount(matchup))[matchup])
+    votes, system, arm, weights = votes.take(weights > 0), system[weights > 0], arm[weights > 0], weights[weights > 0]
+    return difference(votes, votes.scores(system), arm, alpha, weights) if len(arm) else None
+
+
+def style_contrasts(votes: Votes, reference: int, names: list[str], alpha: float) -> list[Contrast]:
+    """Do two systems fare differently against the same reference?"""
+    votes = votes.take((votes.first == reference) | (votes.second == reference)).decisive()
+    other = votes.first + votes.second - reference
+    styles = sorted(np.flatnonzero(np.bincount(other)).tolist(), key=names.__getitem__)
+    found = []
+    for one, another in itertools.combinations(styles if len(styles) <= MAX_STYLES else [], 2):
+        kept = (other == one) | (other == another)
+        both, rows = votes.take(kept), (names[one], names[another])
+        title = f"Wins against {names[reference]}, by system"
+        found.append(contrast(title, rows, both, 1 - both.scores(reference), other[kept] == another, alpha))
+    return found
+
+
+def group_contrasts(judgments: Judgments, votes: Votes, system: int, title: str, alpha: float) -> list[Contrast]:
+    """Do groups of annotators prefer differently? With more than two groups, each is set against the others."""
+    found = []
+    for column in sorted(filter(GROUPING.fullmatch, judgments.columns)):
+        kept = judgments.values(column, bool, bool) & (votes.first_score != 0.5)
+        labels, group, grouped = judgments.labels(column), judgments[column][kept], votes.take(kept)
+        present = sorted(np.flatnonzero(np.bincount(group)).tolist(), key=labels.__getitem__)
+        if not 2 <= len(present) <= MAX_GROUPS:
+            continue
+        for code in present[:1] if len(present) == 2 else present:
+            rows = (labels[code], labels[present[1]] if len(present) == 2 else "the others")
+            heading = f"{title}, by {column.replace('_', ' ')}"
+            found.append(contrast(heading, rows, grouped, grouped.scores(system), group != code, alpha))
+    return found

@@ -1,0 +1,86 @@
+"""Intervals and tests for a rate, and for a difference between two rates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from surveys.analysis.clustering import Clusters, Codes, Floats, precision
+
+
+def wilson(rate: Floats, size: Floats, quantile: Floats) -> tuple[Floats, Floats]:
+    pull = quantile**2 / size
+    centre = (rate + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - reach, 0, rate), np.clip(centre + reach, rate, 1)
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A rate in each of some studies. Without degrees of freedom, it is a binomial count and treated exactly."""
+
+    value: Floats
+    size: Floats
+    df: Floats | None
+
+    def p_above(self, null: float) -> Floats:
+        """The one-sided p-value for a true rate above `null`."""
+        if self.df is None:
+            return special.bdtrc(np.rint(self.value * self.size) - 1, self.size.astype(int), null)
+        return special.stdtr(self.df, (null - self.value) * np.sqrt(self.size / (null * (1 - null))))
+
+    def p_below(self, null: float) -> Floats:
+        return Rate(1 - self.value, self.size, self.df).p_above(1 - null)
+
+    def p_value(self) -> Floats:
+        return np.minimum(2 * np.minimum(self.p_above(0.5), self.p_below(0.5)), 1)
+
+    def p_equivalent(self, margin: float) -> Floats:
+        """Two one-sided tests that the true rate is within `margin` of one half."""
+        return np.maximum(self.p_above(0.5 - margin), self.p_below(0.5 + margin))
+
+    def interval(self, alpha: float) -> tuple[Floats, Floats]:
+        if self.df is not None:
+            return wilson(self.value, self.size, special.stdtrit(self.df, 1 - alpha / 2))
+        wins = np.rint(self.value * self.size)
+        losses = self.size - wins
+        return (
+            np.where(wins > 0, special.betaincinv(wins, losses + 1, alpha / 2), 0),
+            np.where(losses > 0, special.betaincinv(wins + 1, losses, 1 - alpha / 2), 1),
+        )
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The first arm's rate less the second's, in each of some studies, after Agresti and Caffo (2000)."""
+
+    value: Floats
+    centre: Floats
+    error: Floats
+    df: Floats
+
+    def p_value(self) -> Floats:
+        # Shrinking two arms of unequal size can open a gap that the data do not have.
+        distance = np.clip(self.centre * np.sign(self.value), 0, None)
+        return 2 * special.stdtr(self.df, -distance / self.error)
+
+    def interval(self, alpha: float) -> tuple[Floats, Floats]:
+        reach = special.stdtrit(self.df, 1 - alpha / 2) * self.error
+        return np.clip(self.centre - reach, -1, self.value), np.clip(self.centre + reach, self.value, 1)
+
+
+def estimate_rate(outcomes: Floats, clusters: Clusters) -> Rate | None:
+    """Outcomes are 1 for a win, 0 for a loss and 0.5 for a split tie, with a row for each study."""
+    if outcomes.size and clusters.independent and not (outcomes == 0.5).any():
+        return Rate(outcomes.mean(axis=1), np.full(len(outcomes), float(outcomes.shape[1])), None)
+    found = precision(outcomes, clusters)
+    return found and Rate(found.means[:, 0], found.sizes[:, 0], found.df)
+
+
+def estimate_gap(outcomes: Floats, clusters: Clusters, arm: Codes, weights: Floats | None = None) -> Gap | None:
+    found = precision(outcomes, clusters, arm, weights)
+    if found is None:
+        return None
+    shrunk = (found.means * found.sizes + 1) / (found.sizes + 2)
+    error = np.sqrt((shrunk * (1 - shrunk) / (found.sizes + 2)).sum(axis=1))
+    return Gap(found.means[:, 0] - found.means[:, 1], shrunk[:, 0] - shrunk[:, 1], error, found.df)

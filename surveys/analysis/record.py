@@ -1,0 +1,25 @@
+"""What is known about a study besides its judgments. It travels in the bundle, so that verdicts can be reproduced."""
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt
+
+from surveys.analysis.plan import Plan
+
+
+class Record(BaseModel):
+    """The defaults describe judgments from elsewhere: finished, with one look."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str = ""
+    plan: Plan = Plan()
+    questions: tuple[str, ...] = ()
+    """In the study's order, whether or not they have judgments yet."""
+    planned_judgments: NonNegativeInt = 0
+    """For each question, as at launch; 0 where no size was planned."""
+    extended: bool = False
+    collecting: bool = False
+    changes: tuple[str, ...] = ()
+    flow: tuple[tuple[str, NonNegativeInt], ...] = ()
+    """How many people reached each stage, or left at it."""
+    facts: dict[str, str] = {}
+    """Sentences for the methods paragraph and the datasheet, by topic."""

@@ -1,0 +1,178 @@
+"""What an analysis finds. These classes are the analysis JSON, and what every page and export shows."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from surveys.analysis.looks import Look
+from surveys.analysis.plan import Plan
+
+Interval = tuple[float, float]
+Verdict = Literal["preferred", "equivalent", "unclear", "pending", "untestable"]
+
+
+@dataclass
+class Share:
+    """A rate with its interval and its two-sided p-value against one half."""
+
+    judgments: int
+    rate: float | None
+    interval: Interval
+    p_value: float | None
+
+
+@dataclass
+class Difference:
+    """The first of two rates less the second, allowing for annotators and pairs."""
+
+    gap: float | None
+    interval: Interval
+    p_value: float | None
+    sentence: str = ""
+
+
+@dataclass
+class Contrast:
+    """Wins and losses in two rows. Fisher's test is for reference; the verdict rests on `difference`."""
+
+    title: str
+    rows: tuple[str, str]
+    table: list[list[int]]
+    expected: list[list[float]] | None
+    fisher_p: float | None
+    odds_ratio: float | None
+    odds_interval: Interval | None
+    difference: Difference
+    p_holm: float | None = None
+
+
+@dataclass
+class LengthEffect:
+    rate_when_longer: float
+    rate_when_shorter: float
+    balanced_rate: float
+    """The mean of the two: the rate if the system were the longer one half of the time."""
+
+
+@dataclass
+class Comparison:
+    system: str
+    opponent: str
+    wins: int
+    losses: int
+    ties: int
+    annotators: int
+    items: int
+    sources: int
+    rate: float | None
+    interval: Interval
+    p_value: float | None
+    p_equivalent: float | None
+    method: Literal["exact", "clustered", "none"]
+    effective_judgments: float | None
+    df: float | None
+    order: Contrast
+    order_table: list[list[int]]
+    order_fisher_p: float | None
+    with_excluded: Share | None = None
+    length: LengthEffect | None = None
+    p_holm: float | None = None
+    p_equivalent_holm: float | None = None
+    verdict: Verdict = "pending"
+    winner: str | None = None
+    decided_at_look: int | None = None
+    sentence: str = ""
+    caveat: str = ""
+
+
+@dataclass
+class System:
+    name: str
+    wins: int
+    losses: int
+    ties: int
+    win_rate: float | None
+    best_worst: float
+    """Wins less losses, as a percentage of the system's judgments."""
+    group: int
+    """Systems in different groups never met, even through others, so their strengths cannot be compared."""
+    strength: float | None = None
+    """Bradley-Terry, in log odds against the average system of the group."""
+    strength_interval: Interval | None = None
+    smoothed: bool = False
+
+
+@dataclass
+class Agreement:
+    items: int
+    """Those judged by two or more annotators."""
+    raw: float
+    alpha: float | None
+    alpha_interval: Interval | None
+    kappa: float | None
+
+
+@dataclass
+class Measure:
+    """How often people chose the side on which an automatic measure is higher."""
+
+    name: str
+    share: Share
+    sentence: str = ""
+
+
+@dataclass
+class Dispute:
+    item: str
+    votes: dict[str, int]
+    reasons: list[tuple[str, str]]
+    """What was chosen, and why."""
+
+
+@dataclass
+class Question:
+    question: str
+    main: bool
+    judgments: int
+    annotators: int
+    items: int
+    comparisons: list[Comparison]
+    systems: list[System]
+    win_matrix: list[list[int]]
+    """How often the row's system beat the column's, in the order of `systems`."""
+    alpha: float | None
+    agreement: Agreement | None
+    agreement_on_side: Agreement | None
+    """On the side chosen. Only for designs that show each item in one fixed order."""
+    side_bias: Difference | None
+    differences: list[Contrast]
+    length: Measure | None
+    measures: list[Measure]
+    disputed: list[Dispute]
+
+
+@dataclass
+class Flow:
+    status: str
+    annotators: int
+    judgments: int
+
+
+@dataclass
+class Analysis:
+    name: str
+    plan: Plan
+    interim: bool
+    level: float
+    """The level at which the latest verdicts are given, and one less the confidence of the rates' intervals."""
+    looks: list[Look]
+    looks_taken: int
+    simulated: bool
+    sample: bool
+    flow: list[Flow]
+    participants: list[tuple[str, int]]
+    changes: list[str]
+    questions: list[Question]
+    stage: str = ""
+    warnings: list[str] = field(default_factory=list)
+    """What every copy of these figures must carry."""
+    notes: list[str] = field(default_factory=list)

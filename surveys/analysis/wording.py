@@ -1,0 +1,102 @@
+"""The findings in plain sentences. None of them lets "not significant" read as "no effect"."""
+
+from surveys.analysis.results import Analysis, Comparison, Contrast, Difference, Interval, Measure
+
+SIMULATED = "Simulated judgments: these figures come from a program, not from people."
+SAMPLE = "Model-written sample: dialogues written by a model stand in for Persona-Chat here. They are not real ones."
+INTERIM = "Interim figures: judgments are still being collected."
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    return "n/a" if share is None else f"{share:.{digits}%}"
+
+
+def percent_range(interval: Interval, digits: int = 0) -> str:
+    return f"{percent(interval[0], digits)} to {percent(interval[1], digits)}"
+
+
+def points_range(interval: Interval) -> str:
+    return f"{100 * interval[0]:+z.0f} to {100 * interval[1]:+z.0f} points"
+
+
+def p_text(p: float | None) -> str:
+    return "n/a" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def confidence(level: float) -> str:
+    return f"{100 * (1 - level):.{4 if level >= 0.001 else 7}g}%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def comparison_sentence(found: Comparison, analysis: Analysis) -> str:
+    if found.rate is None or not found.wins + found.losses:
+        return f"Every judgment of {found.system} against {found.opponent} was a tie, so neither was preferred."
+    leader, other, rate, (low, high) = found.system, found.opponent, found.rate, found.interval
+    if found.winner == other or (found.winner is None and rate < 0.5):
+        leader, other, rate, low, high = other, leader, 1 - rate, 1 - high, 1 - low
+    ties = "" if not found.ties else ", ties aside" if analysis.plan.ties == "drop" else ", counting ties as half"
+    chosen = f"chosen {percent(rate)} of the time{ties}"
+    figures = f"{chosen} ({confidence(analysis.level)} interval {percent_range((low, high))})"
+    match found.verdict:
+        case "preferred":
+            when = f"; this was settled at look {found.decided_at_look}" if found.decided_at_look else ""
+            return f"Annotators chose {leader} over {other} more often than chance explains: it was {figures}{when}."
+        case "equivalent":
+            margin = f"{100 * analysis.plan.equivalence_margin:g}"
+            return f"Within {margin} points of an even split, {leader} and {other} are equal: {leader} was {figures}."
+        case "pending":
+            return f"No verdict yet on {leader} against {other}: so far {leader} was {figures}."
+        case "untestable":
+            return f"Against {other}, {leader} was {chosen}, but the annotators and pairs are too few to test that."
+    why = "with several comparisons, chance could give that" if low > 0.5 else "a real preference may still exist"
+    return f"No clear winner between {leader} and {other}: {leader} was {figures}; {why}."
+
+
+def caveat(found: Comparison) -> str:
+    only = ["this one annotator"] * (found.annotators == 1)
+    only += ["this one pair"] if found.items == 1 else ["this one source dialogue"] * (found.sources == 1)
+    return f"This holds only for {' and '.join(only)}." if only else ""
+
+
+def side_bias_sentence(found: Difference, alpha: float) -> str:
+    if found.gap is None or found.p_value is None:
+        return "There are too few annotators or pairs in each order to test whether the order mattered."
+    span = f"{confidence(alpha)} interval {points_range(found.interval)}"
+    if found.p_value < alpha:
+        side = "first" if found.gap > 0 else "second"
+        return f"The order mattered: annotators leaned to the side shown {side}. Being first changed the rate by " + (
+            f"{100 * found.gap:+z.0f} points ({span})."
+        )
+    return (
+        f"No clear lean to either side. Being first changed the rate by {100 * found.gap:+z.0f} points, "
+        f"and any effect in the {span} remains possible."
+    )
+
+
+def contrast_sentence(found: Contrast, analysis: Analysis) -> str:
+    gap, (first, second) = found.difference.gap, found.rows
+    if gap is None or found.p_holm is None:
+        return f"There are too few annotators or pairs to test {first} against {second}."
+    rates = [percent(wins / (wins + losses)) for wins, losses in found.table]
+    figures = (
+        f"{rates[0]} for {first} and {rates[1]} for {second} "
+        f"({confidence(analysis.plan.alpha)} interval of the gap {points_range(found.difference.interval)})"
+    )
+    if analysis.interim:
+        return f"No verdict yet: so far the rate is {figures}."
+    if found.p_holm < analysis.plan.alpha:
+        return f"The rates differ: {figures}."
+    return f"No clear difference, though one may exist: {figures}."
+
+
+def measure_sentence(found: Measure, alpha: float) -> str:
+    side = "the longer side" if found.name == "words" else f"the side with the higher {found.name}"
+    share = found.share
+    text = f"Annotators chose {side} {percent(share.rate)} of the time"
+    if share.p_value is None:
+        return f"{text}, in too few judgments to test."
+    verdict = "so it goes with their choices" if share.p_value < alpha else "which chance could also give"
+    return f"{text} ({confidence(alpha)} interval {percent_range(share.interval)}), {verdict}."
