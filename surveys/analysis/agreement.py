@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from surveys.analysis.clustering import Codes, distinct, renumber
+from surveys.analysis.clustering import Codes, Floats, distinct, renumber
 from surveys.analysis.inference import wilson
 from surveys.analysis.judgments import MAX_SYSTEMS, Judgments, Votes
 from surveys.analysis.results import Agreement, Dispute
@@ -20,35 +20,48 @@ def chosen(votes: Votes) -> Codes:
     return np.select([votes.first_score == 1, votes.first_score == 0], [votes.first, votes.second], TIE)
 
 
-def agreements(votes: Votes, alpha: float) -> tuple[Agreement | None, Agreement | None]:
-    """Agreement on the system chosen and, if no item was shown in both orders, on the side chosen."""
+def agreements(votes: Votes, level: float) -> dict[str, Agreement]:
+    """Agreement on the system chosen, and two other readings of it where they apply.
+
+    With several comparisons, only two systems can win any item, which passes for agreement unless chance is reckoned
+    within each comparison. Where no item is shown in both orders, papers report agreement on the side chosen.
+    """
     unit = votes.units()
     # Someone who answers an item twice has not found a second person who agrees.
     once = np.unique(votes.annotator * distinct(unit) + unit, return_index=True)[1]
     kept = once[np.bincount(unit[once])[unit[once]] > 1]
     if not len(kept):
-        return None, None
+        return {}
     votes, unit = votes.take(kept), renumber(unit[kept])
-    on_system = _agreement(unit, chosen(votes), votes.source, alpha)
-    if distinct(renumber(2 * unit + (votes.first < votes.second))) > distinct(unit):
-        return on_system, None
-    return on_system, _agreement(unit, (2 * votes.first_score).astype(np.intp), votes.source, alpha)
+    pooled, matchup = np.zeros_like(unit), renumber(votes.matchups())
+    readings = {"system": (chosen(votes), pooled)}
+    if distinct(matchup) > 1:
+        readings["within_comparisons"] = (chosen(votes), matchup)
+    if distinct(renumber(2 * unit + (votes.first < votes.second))) == distinct(unit):
+        readings["side"] = ((2 * votes.first_score).astype(np.intp), pooled)
+    return {name: _agreement(unit, *reading, votes.source, level) for name, reading in readings.items()}
 
 
-def _agreement(unit: Codes, category: Codes, source: Codes, level: float) -> Agreement:
+def _dissent(group: Codes, category: Codes) -> Floats:
+    """For each judgment, the share of the others in its group that differ from it."""
+    size, cell = np.bincount(group)[group], renumber(group * (TIE + 1) + category)
+    return (size - np.bincount(cell)[cell]) / (size - 1)
+
+
+def _agreement(unit: Codes, category: Codes, stratum: Codes, source: Codes, level: float) -> Agreement:
     """Krippendorff's nominal alpha and Fleiss' kappa, from counts: a table of annotators by items is too large."""
-    count, cell = len(unit), renumber(unit * (TIE + 1) + category)
-    size = np.bincount(unit)[unit]
-    dissent = (size - np.bincount(cell)[cell]) / (size - 1)  # the share of an item's other judgments that differ
-    raw = 1 - float((dissent / size).sum() / distinct(unit))
-    by_chance = (count - np.bincount(category)[category]) / (count - 1)
+    dissent, by_chance = _dissent(unit, category), _dissent(stratum, category)
+    weight = 1 / (np.bincount(unit)[unit] * distinct(unit))  # kappa weighs items alike, where alpha weighs judgments
+    raw = 1 - float(dissent @ weight)
     if not by_chance.any():
         return Agreement(distinct(unit), raw, None, None, None)
-    pooled = float(((np.bincount(category, 1 / size) / distinct(unit)) ** 2).sum())
+    cell = renumber(stratum * (TIE + 1) + category)
+    luck = float(weight @ (np.bincount(cell, weight)[cell] / np.bincount(stratum, weight)[stratum]))
     observed, expected = float(dissent.mean()), float(by_chance.mean())
-    influence = (dissent - observed - 2 * observed / expected * (by_chance - expected)) / count
+    typical = (np.bincount(stratum, by_chance) / np.bincount(stratum))[stratum]
+    influence = (dissent - observed / expected * (2 * by_chance - typical)) / len(unit)
     interval = _alpha_interval(observed, expected, np.bincount(renumber(source), influence), distinct(unit), level)
-    return Agreement(distinct(unit), raw, 1 - observed / expected, interval, (raw - pooled) / (1 - pooled))
+    return Agreement(distinct(unit), raw, 1 - observed / expected, interval, (raw - luck) / (1 - luck))
 
 
 def _alpha_interval(

@@ -126,8 +126,8 @@ def _question(text: str, main: bool, judgments: Judgments, plan: Plan, level: fl
     for (system, opponent), rows in matchups.items():
         these = votes.take(rows)
         found = compare(these, system, opponent, names, plan, level)
-        if with_excluded:
-            found.with_excluded = preference(everything.take(with_excluded[these.matchups()[0]]), system, plan, level)
+        if len(more := with_excluded.get(these.matchups()[0], rows)) > len(rows):
+            found.with_excluded = preference(everything.take(more), system, plan, level)
         if "words" in lead:
             found.length = length_effect(these, lead["words"][rows], system)
         if len(matchups) <= MAX_GROUPED_COMPARISONS:
@@ -138,7 +138,7 @@ def _question(text: str, main: bool, judgments: Judgments, plan: Plan, level: fl
         differences = style_contrasts(votes, next(iter(matchups))[1], names, plan.alpha) + differences
 
     systems, win_matrix = standings(votes, names, plan)
-    agreement, agreement_on_side = agreements(votes, plan.alpha)
+    agreement = agreements(votes, plan.alpha)
     measures = {stem: measure(stem, votes, values, plan.alpha) for stem, values in lead.items()}
     return Question(
         question=text,
@@ -149,9 +149,8 @@ def _question(text: str, main: bool, judgments: Judgments, plan: Plan, level: fl
         comparisons=comparisons,
         systems=systems,
         win_matrix=win_matrix,
-        alpha=agreement.alpha if agreement else None,
+        alpha=agreement["system"].alpha if agreement else None,
         agreement=agreement,
-        agreement_on_side=agreement_on_side,
         side_bias=side_bias(votes, comparisons, plan.alpha),
         differences=differences,
         length=measures.pop("words", None),
@@ -198,7 +197,7 @@ def _describe(analysis: Analysis) -> None:
     alpha = analysis.plan.alpha
     for question in analysis.questions:
         for found in question.comparisons:
-            found.sentence, found.caveat = wording.comparison_sentence(found, analysis), wording.caveat(found)
+            found.sentence = wording.comparison_sentence(found, analysis)
         for family in (question.differences, [found.order for found in question.comparisons]):
             for contrast, p in zip(family, holm([contrast.difference.p_value for contrast in family]), strict=True):
                 contrast.p_holm = p

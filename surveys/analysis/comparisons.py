@@ -13,6 +13,7 @@ from surveys.analysis.inference import Rate, estimate_gap, estimate_rate
 from surveys.analysis.judgments import GROUPING, Judgments, Votes
 from surveys.analysis.plan import Plan
 from surveys.analysis.results import Comparison, Contrast, Difference, Interval, Share
+from surveys.analysis.wording import caveat
 
 MAX_STYLES = 8
 MAX_GROUPS = 6
@@ -66,7 +67,6 @@ def compare(votes: Votes, system: int, opponent: int, names: list[str], plan: Pl
         ties=len(votes.item) - len(won),
         annotators=distinct(renumber(votes.annotator)),
         items=distinct(renumber(votes.item)),
-        sources=distinct(renumber(votes.source)),
         rate=rate.rate,
         interval=rate.interval,
         p_value=rate.p_value,
@@ -77,6 +77,7 @@ def compare(votes: Votes, system: int, opponent: int, names: list[str], plan: Pl
         order=order,
         order_table=order.table,
         order_fisher_p=order.fisher_p,
+        caveat=caveat(*(distinct(renumber(codes)) for codes in (used.annotator, used.item, used.source))),
     )
 
 

@@ -23,3 +23,12 @@ class Record(BaseModel):
     """How many people reached each stage, or left at it."""
     facts: dict[str, str] = {}
     """Sentences for the methods paragraph and the datasheet, by topic."""
+
+    def replanned(self, plan: Plan) -> "Record":
+        """With another plan. Where one was frozen at launch, the difference is listed among the changes."""
+        changes = [
+            f"The analysis uses {name.replace('_', ' ')} {value}; the plan had {getattr(self.plan, name)}."
+            for name, value in plan
+            if self.planned_judgments and value != getattr(self.plan, name)
+        ]
+        return self.model_copy(update={"plan": plan, "changes": (*self.changes, *changes)})

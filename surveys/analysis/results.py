@@ -62,7 +62,6 @@ class Comparison:
     ties: int
     annotators: int
     items: int
-    sources: int
     rate: float | None
     interval: Interval
     p_value: float | None
@@ -73,6 +72,7 @@ class Comparison:
     order: Contrast
     order_table: list[list[int]]
     order_fisher_p: float | None
+    caveat: str
     with_excluded: Share | None = None
     length: LengthEffect | None = None
     p_holm: float | None = None
@@ -81,7 +81,6 @@ class Comparison:
     winner: str | None = None
     decided_at_look: int | None = None
     sentence: str = ""
-    caveat: str = ""
 
 
 @dataclass
@@ -140,9 +139,8 @@ class Question:
     win_matrix: list[list[int]]
     """How often the row's system beat the column's, in the order of `systems`."""
     alpha: float | None
-    agreement: Agreement | None
-    agreement_on_side: Agreement | None
-    """On the side chosen. Only for designs that show each item in one fixed order."""
+    agreement: dict[str, Agreement]
+    """Under `system`, `within_comparisons` and `side`, as far as they apply."""
     side_bias: Difference | None
     differences: list[Contrast]
     length: Measure | None

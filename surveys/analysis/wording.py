@@ -55,9 +55,9 @@ def comparison_sentence(found: Comparison, analysis: Analysis) -> str:
     return f"No clear winner between {leader} and {other}: {leader} was {figures}; {why}."
 
 
-def caveat(found: Comparison) -> str:
-    only = ["this one annotator"] * (found.annotators == 1)
-    only += ["this one pair"] if found.items == 1 else ["this one source dialogue"] * (found.sources == 1)
+def caveat(annotators: int, items: int, sources: int) -> str:
+    only = ["this one annotator"] * (annotators == 1)
+    only += ["this one pair"] if items == 1 else ["this one source dialogue"] * (sources == 1)
     return f"This holds only for {' and '.join(only)}." if only else ""
 
 

@@ -166,11 +166,22 @@ def test_agreement_is_that_of_evalica_and_statsmodels(analysed):
         (r, i, *(("x", "y", ("a", "b", "tie")[p]) if r % 2 else ("y", "x", ("b", "a", "tie")[p])))
         for (r, i), p in np.ndenumerate(picks)
     ]
-    assert analysed(rows).questions[0].agreement.kappa == pytest.approx(fleiss_kappa(aggregate_raters(picks.T)[0]))
+    assert analysed(rows).questions[0].agreement["system"].kappa == pytest.approx(
+        fleiss_kappa(aggregate_raters(picks.T)[0])
+    )
     kept = rng.random(picks.shape) < 0.6
     question = analysed(itertools.compress(rows, kept.ravel())).questions[0]
     assert question.alpha == pytest.approx(evalica.alpha(pd.DataFrame(np.where(kept, picks, np.nan))).alpha)
-    assert question.agreement_on_side is None
+    assert list(question.agreement) == ["system"]
+
+
+def test_coin_tosses_do_not_agree_within_comparisons(analysed):
+    rng, pairs = np.random.default_rng(3), list(itertools.combinations("wxyz", 2)) * 200
+    rows = [(r, i, *pair, rng.choice(["a", "b"])) for i, pair in enumerate(pairs) for r in range(3)]
+    found = analysed(rows).questions[0].agreement
+    within = found["within_comparisons"]
+    assert found["system"].alpha > 0.3
+    assert within.alpha_interval[0] < 0 < within.alpha_interval[1] and within.kappa == pytest.approx(0, abs=0.04)
 
 
 def test_intervals_of_strengths_and_alpha_cover_the_truth(analysed):
@@ -186,7 +197,9 @@ def test_intervals_of_strengths_and_alpha_cover_the_truth(analysed):
             rows.append((r, f"{i}{a}{b}", a, b, "ab"[bool(rng.random() > special.expit(merit[a] - merit[b]))], i))
         question = analysed(rows, "source").questions[0]
         x = next(system for system in question.systems if system.name == "x")
-        found.append([[x.strength, *x.strength_interval], [question.alpha, *question.agreement.alpha_interval]])
+        found.append(
+            [[x.strength, *x.strength_interval], [question.alpha, *question.agreement["system"].alpha_interval]]
+        )
     value, low, high = np.array(found).T
     truth = value.mean(axis=1, keepdims=True)
     assert (((low <= truth) & (truth <= high)).mean(axis=1) >= 0.92).all()
@@ -285,6 +298,6 @@ def test_the_published_paraphrase_figures_are_reproduced(analysed, data_dir):
         ("lbow", 779, 1021, 43.28, -13.44),
         ("dips", 495, 1305, 27.50, -45.00),
     ]
-    assert round(question.agreement_on_side.alpha, 3) == round(question.agreement_on_side.kappa, 3) == 0.539
+    assert round(question.agreement["side"].alpha, 3) == round(question.agreement["side"].kappa, 3) == 0.539
     assert round(question.alpha, 3) == 0.680
     assert sum(found.order_table[0][0] + found.order_table[1][1] for found in question.comparisons) == 1916
