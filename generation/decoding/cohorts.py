@@ -1,0 +1,95 @@
+"""Reads with any transformers model, through the model's own cache.
+
+Rows that start together at one length form a cohort, so no decoder input is ever padded. It is quickest when all rows
+start their turns together.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+from transformers import EncoderDecoderCache
+from transformers.modeling_outputs import BaseModelOutput
+
+from generation.decoding.reader import Query
+
+
+@dataclass(eq=False)
+class _Cohort:
+    prefixes: list[tuple[int, ...]]
+    cache: Any = None
+    encoded: torch.Tensor | None = None
+    mask: torch.Tensor | None = None
+
+    def keep(self, rows: Any, prefixes: list[tuple[int, ...]]) -> None:
+        # Beams of one dialogue share their source, and its keys and values are most of the cache.
+        if prefixes == self.prefixes and isinstance(self.cache, EncoderDecoderCache):
+            self.cache.self_attention_cache.reorder_cache(rows)
+            return
+        self.prefixes = prefixes
+        if self.cache is not None:
+            self.cache.reorder_cache(rows)
+        if self.encoded is not None and self.mask is not None:
+            self.encoded, self.mask = self.encoded[rows], self.mask[rows]
+
+
+class CohortReader:
+    def __init__(self, network: Any) -> None:
+        self.network = network
+        self.last: dict[tuple, tuple[_Cohort, int]] = {}
+
+    def release(self, dialogue: int) -> None:
+        """Only the last call's rows are kept, so there is nothing to free."""
+
+    def logits(self, queries: list[Query]) -> torch.Tensor:
+        parents = [self.last.get((query.prefix, *query.tokens[:-1])) for query in queries]
+        groups: dict[_Cohort | int, list[int]] = defaultdict(list)
+        for number, (query, parent) in enumerate(zip(queries, parents, strict=True)):
+            groups[parent[0] if parent else len(self._decoder_input(query))].append(number)
+        self.last = {}
+        logits = []
+        for group, numbers in groups.items():
+            members = [queries[number] for number in numbers]
+            prefixes = [query.prefix for query in members]
+            if isinstance(group, _Cohort):
+                cohort = group
+                cohort.keep(self._tensor([parent[1] for number in numbers if (parent := parents[number])]), prefixes)
+            else:
+                cohort = self._start(prefixes)
+            logits.append(self._advance(cohort, members))
+            self.last |= {(query.prefix, *query.tokens): (cohort, row) for row, query in enumerate(members)}
+        order = self._tensor([number for numbers in groups.values() for number in numbers])
+        return torch.cat(logits)[order.argsort()]
+
+    def _start(self, prefixes: list[tuple[int, ...]]) -> _Cohort:
+        if not self.network.config.is_encoder_decoder:
+            return _Cohort(prefixes)
+        rows = [self._tensor(prefix) for prefix in prefixes]
+        ids = pad_sequence(rows, batch_first=True, padding_value=self.network.config.pad_token_id or 0)
+        mask = pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
+        encoded = self.network.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
+        return _Cohort(prefixes, None, encoded, mask)
+
+    def _advance(self, cohort: _Cohort, members: list[Query]) -> torch.Tensor:
+        ids = self._tensor(
+            [self._decoder_input(query) if cohort.cache is None else query.tokens[-1:] for query in members]
+        )
+        inputs: dict[str, Any] = {"input_ids": ids}
+        if cohort.encoded is not None:
+            encoded = BaseModelOutput(last_hidden_state=cohort.encoded)
+            inputs = {"decoder_input_ids": ids, "encoder_outputs": encoded, "attention_mask": cohort.mask}
+        if cohort.cache is not None:
+            inputs["cache"] = cohort.cache
+        output = self.network(**inputs, use_cache=True)
+        # A model with no cache that can be reordered reads everything again at each step.
+        cache = getattr(output, "cache", None)
+        cohort.cache = cache if hasattr(cache, "reorder_cache") else None
+        return output.logits[:, -1]
+
+    def _decoder_input(self, query: Query) -> list[int]:
+        return query.tokens if self.network.config.is_encoder_decoder else [*query.prefix, *query.tokens]
+
+    def _tensor(self, values: Any) -> torch.Tensor:
+        return torch.tensor(values, device=self.network.device)

@@ -1,0 +1,68 @@
+"""Loads models from the hub or a folder: safetensors only, and never a model's own code."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers.utils import cached_file
+
+import generation.decoding.lstm  # noqa: F401 (registers the LSTMs with the Auto classes)
+from evalsite.errors import UserError
+
+
+def pick_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def pick_dtype(device: str) -> torch.dtype:
+    """bfloat16 only where the hardware has instructions for it: emulated, it is slower than float32."""
+    if device == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def load_pretrained(
+    name: str | Path, auto_class: Any = None, dtype: torch.dtype = torch.float32
+) -> tuple[Any, Any, str]:
+    """The model, its tokenizer, and its hub commit or content hash. By default, a causal or encoder-decoder model."""
+    transformers.logging.disable_progress_bar()
+    # For a hub model that has only pickles, transformers would ask a web service to convert it, and wait.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    try:
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if auto_class is None:
+            auto_class = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        if "lstm" in config.model_type:
+            dtype = torch.float32
+        model, report = auto_class.from_pretrained(
+            name, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        revision = _content_hash(Path(name)) if Path(name).is_dir() else _hub_commit(str(name))
+    except Exception as error:  # transformers, the hub client and safetensors share no narrower base class
+        reason = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f"Cannot load the model {name}: {reason} "
+            "(A model is a hub name or a folder with safetensors weights, and needs no code of its own.)"
+        ) from error
+    if report["missing_keys"]:
+        raise UserError(f"Cannot load the model {name}: it has no weights for {min(report['missing_keys'])}.")
+    return model.eval(), tokenizer, revision
+
+
+def _hub_commit(name: str) -> str:
+    return Path(str(cached_file(name, "config.json", local_files_only=True))).parent.name
+
+
+def _content_hash(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*.json")]):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

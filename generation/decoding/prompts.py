@@ -1,0 +1,47 @@
+"""What a dialogue model reads. Training and decoding both take their input from here, so the two cannot drift."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+SOURCE_TOKENS = 256
+
+
+def encode(tokenizer: Any, text: str) -> list[int]:
+    """Users' text stays text: a special token's name in it does not become that token."""
+    return tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
+
+
+def encode_line(tokenizer: Any, text: str) -> list[int]:
+    """A turn or example line. The leading space gives its first word the token that it has anywhere else."""
+    return encode(tokenizer, " " + " ".join(text.split()))
+
+
+def encode_source(
+    tokenizer: Any,
+    persona: Sequence[str],
+    history: Sequence[str],
+    controls: Sequence[str] = (),
+    limit: int = SOURCE_TOKENS,
+) -> list[int]:
+    """An encoder's input, as in Figure 6.2 of the thesis: `persona # persona CC [SS] turn # turn #`.
+
+    SS marks a history whose start was cut to fit `limit`. The persona may take half of the room.
+    """
+    *opening, closing = tokenizer("")["input_ids"] or [None]
+    ending = [] if closing is None else [closing]
+    head = opening + tokenizer(" ".join(controls), add_special_tokens=False)["input_ids"]
+    head += encode_line(tokenizer, " # ".join(persona))[: limit // 2] if persona else []
+    head += encode_line(tokenizer, "CC")
+    turns = encode_line(tokenizer, " ".join(f"{turn} #" for turn in history)) if history else []
+    if len(head) + len(turns) + len(ending) > limit:
+        head += encode_line(tokenizer, "SS")
+        turns = turns[-max(1, limit - len(head) - len(ending)) :]
+    return head + turns + ending
+
+
+def tidy(text: str) -> str:
+    """Ordinary case and spacing. Pretrained models write worse after Persona-Chat's `i am fine , thanks .`"""
+    text = re.sub(r" (?=[,.!?;:])", "", " ".join(text.replace("’", "'").split()))
+    text = re.sub(r"(?:^|(?<=[.!?] ))\w|\bi\b", lambda match: match[0].upper(), text)
+    return text + "." if text[-1:].isalnum() else text

@@ -1,0 +1,105 @@
+"""The next token's score: the dialogue model's weighted log-probability plus the recipe's terms."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import torch
+
+from evalsite.errors import UserError
+from generation.decoding.cohorts import CohortReader
+from generation.decoding.models import Model
+from generation.decoding.packed import PackedReader
+from generation.decoding.prompts import encode
+from generation.decoding.reader import Query, Reader
+from generation.decoding.terms import Candidates, Terms
+from generation.decoding.turns import Draft
+from generation.decoding.views import Views
+from generation.decoding.vocabulary import Vocabulary
+from generation.recipes.schema import Recipe, Voice
+
+
+def open_reader(model: Model, prefixes: Sequence[tuple[int, ...]]) -> Reader:
+    return PackedReader(model.network, prefixes) if model.is_packed else CohortReader(model.network)
+
+
+class StyleModel:
+    """All the voices of one model, read in a single pass and reported in the dialogue model's vocabulary."""
+
+    def __init__(self, name: str, model: Model, recipe: Recipe, ours: Vocabulary) -> None:
+        if model.is_encoder_decoder:
+            raise UserError(f"{name} is an encoder-decoder, but a style model must be a causal language model.")
+        self.vocabulary = theirs = model.vocabulary
+        self.mapping = ours.mapping(theirs)
+        self.room = model.positions // 2
+        self.speakers: dict[Voice, set[int]] = {}
+        for term in recipe.terms:
+            for voice in term.voices:
+                if voice.model == name:
+                    self.speakers.setdefault(voice, set()).update((0, 1) if term.speaker is None else [term.speaker])
+        self.prompts = {
+            voice: (theirs.end, *encode(theirs.tokenizer, voice.prompt)[1 - self.room :]) for voice in self.speakers
+        }
+        self.reader = open_reader(model, [prompt[:-1] for prompt in self.prompts.values()])
+
+        @cache
+        def translate(token: int) -> list[int]:
+            mapped = int(self.mapping[token])
+            return [mapped] if mapped >= 0 else encode(theirs.tokenizer, ours.texts[token])
+
+        self.translate = translate
+
+    def read(self, drafts: list[Draft], ids: torch.Tensor) -> dict[Voice, torch.Tensor]:
+        texts = [[piece for token in draft.tokens for piece in self.translate(token)] for draft in drafts]
+        asked = [
+            (number, row, Query((draft.turn.dialogue, number), prompt[:-1], [prompt[-1], *texts[row][1 - self.room :]]))
+            for number, (voice, prompt) in enumerate(self.prompts.items())
+            for row, draft in enumerate(drafts)
+            if draft.turn.speaker in self.speakers[voice]
+        ]
+        scores = torch.zeros(len(self.prompts), *ids.shape, device=ids.device)
+        if asked:
+            voices, rows, queries = map(list, zip(*asked, strict=True))
+            log_probs = self.vocabulary.log_probs(self.reader.logits(queries))
+            mapped = self.mapping[ids[rows]]
+            scores[voices, rows] = log_probs.gather(1, mapped.clamp(min=0)).where(mapped >= 0, -torch.inf)
+        return dict(zip(self.prompts, scores, strict=True))
+
+
+class Scorer:
+    def __init__(self, recipe: Recipe, models: Mapping[str, Model], views: Views, corpus: Sequence[str] = ()) -> None:
+        self.recipe = recipe
+        model = models[recipe.model]
+        self.vocabulary = vocabulary = model.vocabulary
+        self.reader = open_reader(model, views.prefixes)
+        self.terms = Terms(model, corpus)
+        names = dict.fromkeys(voice.model for voice in recipe.voices)
+        self.style_models = [StyleModel(name, models[name], recipe, vocabulary) for name in names]
+        allowed = vocabulary.plain if recipe.plain_text else vocabulary.writable
+        self.ban = torch.where(allowed, 0, -torch.inf)
+        self.ban[vocabulary.end] = 0
+
+    def release(self, dialogue: int) -> None:
+        for reader in (self.reader, *(model.reader for model in self.style_models)):
+            reader.release(dialogue)
+
+    def score(self, drafts: list[Draft]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The candidates for each draft's next token and their scores, both [draft, candidate]."""
+        end = self.vocabulary.end
+        queries = [draft.turn.query._replace(tokens=draft.turn.query.tokens + draft.tokens) for draft in drafts]
+        log_probs = self.vocabulary.log_probs(self.reader.logits(queries)).add_(self.ban)
+        for row, draft in enumerate(drafts):
+            if not draft.tokens:
+                log_probs[row, [end, *draft.turn.refused_starts]] = -torch.inf
+        if shortlist := self.recipe.shortlist:
+            log_probs, ids = log_probs.topk(min(shortlist.size, self.vocabulary.size))
+            possible = log_probs > log_probs[:, :1] - shortlist.nats
+        else:
+            ids = torch.arange(self.vocabulary.size, device=log_probs.device).expand_as(log_probs)
+            possible = log_probs > -torch.inf
+
+        voices = {voice: scores for model in self.style_models for voice, scores in model.read(drafts, ids).items()}
+        candidates = Candidates(drafts, ids, self.recipe.model_weight * log_probs, voices)
+        scores = sum((self.terms.score(term, candidates) for term in self.recipe.terms), candidates.dialogue)
+        scores = scores.where(possible, -torch.inf)
+        # Where the terms rule out every candidate, the dialogue model decides alone.
+        return ids, scores.where(scores.amax(-1, keepdim=True) > -torch.inf, log_probs)

@@ -1,0 +1,179 @@
+"""The addends of a token's score. Each gives [draft, candidate]; generation.recipes.schema says what each means."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+
+from generation.decoding.models import Model
+from generation.decoding.prompts import encode_line, tidy
+from generation.decoding.turns import Draft, Turn
+from generation.decoding.vocabulary import starts_word
+from generation.metrics.specificity import Nidf
+from generation.metrics.words import STOP_WORDS, ngrams
+from generation.recipes import schema
+
+_QUESTION_WORDS = {"how", "what", "when", "where", "which", "who", "whom", "whose", "why"}
+_TURN_START = -1
+
+
+@dataclass
+class Candidates:
+    drafts: list[Draft]
+    ids: torch.Tensor
+    dialogue: torch.Tensor  # the dialogue model's weighted log-probabilities
+    voices: dict[schema.Voice, torch.Tensor]  # minus infinity where a style model lacks the token
+
+
+class Terms:
+    """One method for each kind of term, under the name of that kind."""
+
+    def __init__(self, model: Model, corpus: Sequence[str]) -> None:
+        self.model, self.vocabulary, self.corpus = model, model.vocabulary, corpus
+
+    def score(self, term: schema.Term, candidates: Candidates) -> torch.Tensor:
+        method: Callable[[schema.Term, Candidates], torch.Tensor] = getattr(self, term.kind)
+        scores = method(term, candidates)
+        if term.speaker is None:
+            return scores
+        return scores.where(self._column([draft.turn.speaker == term.speaker for draft in candidates.drafts]), 0)
+
+    def expert(self, term: schema.Expert, candidates: Candidates) -> torch.Tensor:
+        return weigh(candidates.voices[term.voice], term.weight)
+
+    def switch(self, term: schema.Switch, candidates: Candidates) -> torch.Tensor:
+        # The model that began a word finishes it, and punctuation or the end belongs to the word before.
+        word = self._word_counts(candidates) + self.vocabulary.starts_word[candidates.ids] - 1
+        styled = word.clamp(min=0) // term.every % 2 == 1
+        return (candidates.voices[term.voice] - candidates.dialogue).where(styled, 0)
+
+    def contrast(self, term: schema.Contrast, candidates: Candidates) -> torch.Tensor:
+        difference = candidates.voices[term.voice] - candidates.voices[term.neutral]
+        difference = difference.nan_to_num(0, 0, 0).clamp(-term.clip, term.clip)
+        # Style chooses among words. Let loose on their endings it invents words, and on punctuation it runs on.
+        return term.weight * self._among_words(difference, candidates)
+
+    def specificity(self, term: schema.Specificity, candidates: Candidates) -> torch.Tensor:
+        return term.weight * self._rareness[candidates.ids]
+
+    def length(self, term: schema.Length, candidates: Candidates) -> torch.Tensor:
+        excess = term.weight * (self._word_counts(candidates) - term.words)
+        # A model ends a turn only after ending its sentence, so an overlong turn is nudged towards that too.
+        closing = self._full_stops[candidates.ids] * excess.clamp(min=0)
+        return excess.where(candidates.ids == self.vocabulary.end, closing)
+
+    def stop_words(self, term: schema.StopWords, candidates: Candidates) -> torch.Tensor:
+        opening = self._column([not draft.tokens for draft in candidates.drafts])
+        blocked = self._stop_words[candidates.ids] & (self.vocabulary.starts_word[candidates.ids] | opening)
+        return torch.where(blocked, -torch.inf, 0)
+
+    def repetition(self, term: schema.Repetition, candidates: Candidates) -> torch.Tensor:
+        rows: list[int] = []
+        repeats: list[int] = []
+        for row, draft in enumerate(candidates.drafts):
+            if term not in draft.turn.notes:
+                draft.turn.notes[term] = self._continuations(term, draft.turn)
+            tokens = self._fold(draft.tokens)
+            context = tuple(tokens[max(0, len(tokens) - term.ngram + 1) :])
+            found = draft.turn.notes[term].get(context, [])
+            if "turn" in term.within:
+                found = found + [gram[-1] for gram in ngrams(tokens, term.ngram) if gram[:-1] == context]
+            found = [token for token in found if token != _TURN_START]
+            rows += [row] * len(found)
+            repeats += found
+        ids = candidates.ids
+        marked = torch.zeros(len(ids), self.vocabulary.size, dtype=torch.bool, device=ids.device)
+        marked[rows, repeats] = True
+        counted = self.vocabulary.content[ids] if term.ngram == 1 else ~self._full_stops[ids]
+        return term.weight * (marked.gather(1, self.vocabulary.folded[ids]) & counted)
+
+    def relatedness(self, term: schema.Relatedness, candidates: Candidates) -> torch.Tensor:
+        for draft in candidates.drafts:
+            if term not in draft.turn.notes:
+                lines = draft.turn.persona if term.to == "persona" else draft.turn.history[-1:]
+                draft.turn.notes[term] = self._direction(lines)
+        topics = torch.stack([draft.turn.notes[term] for draft in candidates.drafts])
+        ids, directions = candidates.ids, self.model.directions
+        if ids.shape[1] == self.vocabulary.size:
+            cosines = (topics @ directions.T).gather(1, ids)
+        else:
+            cosines = (directions[ids] @ topics[..., None])[..., 0]
+        return term.weight * cosines.float() * self.vocabulary.content[ids]
+
+    def questions(self, term: schema.Questions, candidates: Candidates) -> torch.Tensor:
+        return term.weight * self._interrogatives[candidates.ids]
+
+    def _among_words(self, scores: torch.Tensor, candidates: Candidates) -> torch.Tensor:
+        return scores * self.vocabulary.starts_word[candidates.ids]
+
+    def _continuations(self, term: schema.Repetition, turn: Turn) -> dict[tuple, list[int]]:
+        """For each run of n - 1 tokens in the earlier lines, the tokens that followed it."""
+        sources = {"own": turn.history[-2::-2], "partner": turn.history[::-2], "persona": turn.persona, "turn": []}
+        following = defaultdict(list)
+        for line in (line for source in term.within for line in sources[source]):
+            for gram in ngrams(self._fold(self._encode(line)), term.ngram):
+                following[gram[:-1]].append(gram[-1])
+        return following
+
+    def _direction(self, lines: list[str]) -> torch.Tensor:
+        tokens = torch.tensor(self._encode(" ".join(lines)), device=self.vocabulary.device, dtype=torch.long)
+        tokens = tokens[self.vocabulary.content[tokens]]
+        directions = self.model.directions[tokens]
+        return torch.nn.functional.normalize((directions * self._rank[tokens, None]).sum(0), dim=0).to(directions.dtype)
+
+    def _encode(self, line: str) -> list[int]:
+        return encode_line(self.vocabulary.tokenizer, line if self.model.is_encoder_decoder else tidy(line))
+
+    def _fold(self, tokens: list[int]) -> list[int]:
+        """The start of a line counts as a token, so that turns which all open alike repeat an n-gram."""
+        return [_TURN_START, *(self._folded[token] for token in tokens)]
+
+    def _word_counts(self, candidates: Candidates) -> torch.Tensor:
+        texts = self.vocabulary.texts
+        return self._column(
+            [
+                sum(place == 0 or starts_word(texts[token]) for place, token in enumerate(draft.tokens))
+                for draft in candidates.drafts
+            ]
+        )
+
+    def _column(self, values: list) -> torch.Tensor:
+        return torch.tensor(values, device=self.vocabulary.device)[:, None]
+
+    @cached_property
+    def _folded(self) -> list[int]:
+        return self.vocabulary.folded.tolist()
+
+    @cached_property
+    def _full_stops(self) -> torch.Tensor:
+        return self.vocabulary.where(lambda text: text.strip() in {".", "!", "?"})
+
+    @cached_property
+    def _stop_words(self) -> torch.Tensor:
+        return self.vocabulary.where(lambda text: text.strip().lower() in STOP_WORDS)
+
+    @cached_property
+    def _interrogatives(self) -> torch.Tensor:
+        return self.vocabulary.where(lambda text: "?" in text or text.strip().lower() in _QUESTION_WORDS)
+
+    @cached_property
+    def _rank(self) -> torch.Tensor:
+        """Vocabularies are built commonest first, so by Zipf's law the log of a rank stands in for IDF."""
+        ranks = (self.vocabulary.content.cumsum(0) + 1).log()
+        return ranks / ranks[-1] * self.vocabulary.content
+
+    @cached_property
+    def _rareness(self) -> torch.Tensor:
+        if not self.corpus:
+            return self._rank
+        nidf = Nidf(self.corpus)
+        # A token that the corpus never uses as a word is mostly a fragment; as rarest of all it would always win.
+        values = [nidf.word(text[1:], unseen=0) if starts_word(text) else 0.0 for text in self.vocabulary.texts]
+        return torch.tensor(values, device=self.vocabulary.device)
+
+
+def weigh(log_probs: torch.Tensor, weight: float) -> torch.Tensor:
+    """A token that a model lacks stays impossible under any weight but 0, which leaves the model out."""
+    return (weight * log_probs).nan_to_num(nan=0, posinf=-torch.inf, neginf=-torch.inf)

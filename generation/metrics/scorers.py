@@ -1,0 +1,74 @@
+"""The pretrained models behind the measures. None of them takes part in decoding a built-in style."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification
+
+from generation.decoding.loading import load_pretrained, pick_device
+
+EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+FLUENCY_MODEL = "openai-community/gpt2"
+
+_LONGEST = 128
+_BATCH = 32
+
+
+def embed(texts: Sequence[str]) -> np.ndarray:
+    """Unit-length sentence embeddings: the mean of the last layer, as the model's authors pool it."""
+
+    def pool(output: Any, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.normalize((output.last_hidden_state * mask[..., None]).sum(1), dim=-1)
+
+    return _run(EMBEDDING_MODEL, AutoModel, texts, pool)
+
+
+def positivity(texts: Sequence[str]) -> np.ndarray:
+    """The probability that each text is positive."""
+    return _run(
+        SENTIMENT_MODEL, AutoModelForSequenceClassification, texts, lambda output, *_: output.logits.softmax(-1)[:, 1]
+    )
+
+
+def perplexity(texts: Sequence[str]) -> float:
+    """Per token, with each text read by itself after an end-of-text token."""
+
+    def surprise(output: Any, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        logits = output.logits[:, :-1]
+        losses = logits.logsumexp(-1) - logits.gather(2, ids[:, 1:, None])[..., 0]
+        return torch.stack([(losses * mask[:, 1:]).sum(1), mask[:, 1:].sum(1)], dim=1)
+
+    nats, tokens = _run(FLUENCY_MODEL, AutoModelForCausalLM, [f"<|endoftext|>{text}" for text in texts], surprise).sum(
+        0
+    )
+    return math.exp(nats / max(tokens, 1))
+
+
+@cache
+def _load(name: str, auto_class: Any) -> tuple[Any, Any]:
+    model, tokenizer, _ = load_pretrained(name, auto_class)
+    return model.to(pick_device()), tokenizer
+
+
+@torch.inference_mode()
+def _run(name: str, auto_class: Any, texts: Sequence[str], reduce: Callable[..., torch.Tensor]) -> np.ndarray:
+    """One row for each text. Distinct texts are batched by length, so little is padding."""
+    model, tokenizer = _load(name, auto_class)
+    distinct = list(dict.fromkeys(texts))
+    encoded = dict(zip(distinct, tokenizer(distinct, truncation=True, max_length=_LONGEST)["input_ids"], strict=True))
+    distinct.sort(key=lambda text: len(encoded[text]))
+    results: dict[str, np.ndarray] = {}
+    for start in range(0, len(distinct), _BATCH):
+        batch = distinct[start : start + _BATCH]
+        rows = [torch.tensor(encoded[text], device=model.device) for text in batch]
+        ids, mask = (pad_sequence(part, batch_first=True) for part in (rows, [torch.ones_like(row) for row in rows]))
+        results.update(
+            zip(batch, reduce(model(input_ids=ids, attention_mask=mask), ids, mask).cpu().numpy(), strict=True)
+        )
+    return np.stack([results[text] for text in texts])

@@ -1,0 +1,166 @@
+"""A recipe: everything that decides what the decode loop writes, apart from the request and its seed."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from evalsite.errors import UserError
+
+Weight = Annotated[float, Field(ge=-100, le=100)]
+ModelName = Annotated[str, Field(min_length=1, max_length=500)]
+Prompt = Annotated[str, Field(max_length=8000)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Voice(Part):
+    """A style model: a causal model that reads its prompt and the turn so far, and nothing of the dialogue."""
+
+    model: ModelName
+    prompt: Prompt = ""
+
+
+class TermBase(Part):
+    """One addend of the next token's score. `speaker` limits it to the first (0) or second (1) speaker."""
+
+    speaker: Literal[0, 1] | None = None
+
+    @property
+    def voices(self) -> list[Voice]:
+        return [value for _, value in self if isinstance(value, Voice)]
+
+
+class Expert(TermBase):
+    """A style model's weighted log-probability (equation 6.1 of the thesis)."""
+
+    kind: Literal["expert"] = "expert"
+    voice: Voice
+    weight: Weight
+
+
+class Switch(TermBase):
+    """The dialogue model and a style model take turns, `every` words each."""
+
+    kind: Literal["switch"] = "switch"
+    voice: Voice
+    every: int = Field(default=3, ge=1, le=100)
+
+
+class Contrast(TermBase):
+    """How much likelier a token is in the style than in neutral talk, clipped (after DExperts, Liu et al. 2021)."""
+
+    kind: Literal["contrast"] = "contrast"
+    voice: Voice
+    neutral: Voice
+    weight: Weight
+    clip: float = Field(default=2.0, gt=0, le=100)
+
+
+class Specificity(TermBase):
+    """A word's rareness from 0 to 1: its NIDF in the source corpus, or else its rank in the model's vocabulary."""
+
+    kind: Literal["specificity"] = "specificity"
+    weight: Weight
+
+
+class Length(TermBase):
+    """Adds `weight` to the end of the turn for each word past `words`, and takes it off for each word short."""
+
+    kind: Literal["length"] = "length"
+    words: int = Field(ge=0, le=200)
+    weight: Weight
+
+
+class StopWords(TermBase):
+    kind: Literal["stop_words"] = "stop_words"
+
+
+class Repetition(TermBase):
+    """Adds `weight` to a token that repeats an n-gram from `within`. Single tokens count only if content words."""
+
+    kind: Literal["repetition"] = "repetition"
+    ngram: int = Field(ge=1, le=10)
+    within: tuple[Literal["turn", "own", "partner", "persona"], ...] = Field(min_length=1)
+    weight: Weight
+
+
+class Relatedness(TermBase):
+    """A content word's cosine with the partner's last turn or the persona, in the dialogue model's own embeddings."""
+
+    kind: Literal["relatedness"] = "relatedness"
+    to: Literal["partner", "persona"] = "partner"
+    weight: Weight
+
+
+class Questions(TermBase):
+    """Adds `weight` to question words and question marks."""
+
+    kind: Literal["questions"] = "questions"
+    weight: Weight
+
+
+Term = Annotated[
+    Expert | Switch | Contrast | Specificity | Length | StopWords | Repetition | Relatedness | Questions,
+    Field(discriminator="kind"),
+]
+
+
+class Greedy(Part):
+    method: Literal["greedy"] = "greedy"
+
+
+class Beam(Part):
+    method: Literal["beam"] = "beam"
+    beams: int = Field(default=4, ge=1, le=32)
+    length_penalty: float = Field(default=1.0, ge=-5, le=5)
+
+
+class Sample(Part):
+    """Temperature, top-k and nucleus sampling, applied in that order."""
+
+    method: Literal["sample"] = "sample"
+    temperature: float = Field(default=1.0, ge=0.01, le=10)
+    top_k: int | None = Field(default=None, ge=1)
+    top_p: float = Field(default=1.0, gt=0, le=1)
+
+
+class Shortlist(Part):
+    """Terms choose only among the dialogue model's `size` best tokens that lie within `nats` of its very best."""
+
+    size: int = Field(ge=1)
+    nats: float = Field(gt=0)
+
+
+class Recipe(Part):
+    model: ModelName
+    model_weight: Weight = 1.0
+    # What a causal dialogue model reads before the first and the second speaker's persona. Encoder-decoders read none.
+    prompts: tuple[Prompt, Prompt] = ("", "")
+    controls: tuple[str, ...] = Field(default=(), max_length=10)
+    terms: tuple[Term, ...] = Field(default=(), max_length=50)
+    search: Annotated[Greedy | Beam | Sample, Field(discriminator="method")] = Sample(top_p=0.9)
+    shortlist: Shortlist | None = None
+    max_tokens: int = Field(default=40, ge=1, le=200)
+    partner: Literal["self", "real"] = "self"
+    plain_text: bool = False
+    redraw: tuple[Literal["offensive", "broken"], ...] = ("offensive",)
+
+    @property
+    def voices(self) -> Iterator[Voice]:
+        return (voice for term in self.terms for voice in term.voices)
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys([self.model, *(voice.model for voice in self.voices)]))
+
+
+def parse_recipe(recipe: object) -> Recipe:
+    try:
+        return Recipe.model_validate(recipe)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "top level"
+        raise UserError(f"The recipe is not valid at {place}: {first['msg']}.") from error
