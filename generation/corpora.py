@@ -1,0 +1,68 @@
+"""Bringing dialogues in as a corpus, and out again."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.db.models import ProtectedError, RestrictedError
+
+from evalsite.errors import UserError
+from evalsite.names import checked_name
+from generation.formats import DialogueRecord, jsonl
+from generation.models import Corpus, Dialogue
+
+
+def create_corpus(name: str, **fields: object) -> Corpus:
+    name = checked_name(name, "corpus")
+    try:
+        with transaction.atomic():
+            return Corpus.objects.create(name=name, **fields)
+    except IntegrityError:
+        raise UserError(f"There is already a corpus named {name!r}. Choose another name.") from None
+
+
+def checksum(records: Sequence[DialogueRecord]) -> str:
+    digest = hashlib.sha256()
+    for record in records:
+        digest.update(json.dumps([record.personas, record.turns]).encode())
+    return digest.hexdigest()
+
+
+@transaction.atomic
+def import_records(
+    name: str, records: Sequence[DialogueRecord], *, credit: str = "", owner: User | None = None
+) -> Corpus:
+    corpus = create_corpus(
+        name,
+        origin=Corpus.Origin.PEOPLE if records[0].format == "parlai" else Corpus.Origin.UPLOAD,
+        sample=any(record.extra.get("sample") is True for record in records),
+        credit=credit,
+        checksum=checksum(records),
+        owner=owner,
+    )
+    Dialogue.objects.bulk_create(
+        (
+            Dialogue.new(record.personas, record.turns, extra=record.extra, corpus=corpus, index=index)
+            for index, record in enumerate(records)
+        ),
+        batch_size=1000,
+    )
+    return corpus
+
+
+def export_lines(corpus: Corpus) -> Iterator[str]:
+    """The corpus as dialogue JSONL."""
+    marks: dict[str, object] = {"sample": True} if corpus.sample else {}
+    if corpus.credit:
+        marks["credit"] = corpus.credit
+    for personas, turns, extra in corpus.dialogues.values_list("personas", "turns", "extra").iterator():
+        yield jsonl.dump(DialogueRecord(personas, turns, extra | marks))
+
+
+def delete_corpus(corpus: Corpus) -> None:
+    try:
+        corpus.delete()
+    except (ProtectedError, RestrictedError):
+        raise UserError(f"{corpus.name!r} cannot be deleted while a study or another corpus rests on it.") from None

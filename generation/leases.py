@@ -1,0 +1,102 @@
+"""A worker's hold on chunks of one job.
+
+Times come from the database, so that workers on several machines need not agree on the time.
+"""
+
+import logging
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import Error, connection, transaction
+from django.db.models import F, Q, QuerySet, Sum
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from generation.models import Chunk, Job
+
+log = logging.getLogger(__name__)
+
+
+class LeaseLost(Exception):
+    """The job was cancelled, or another worker has taken over."""
+
+
+def claimable() -> QuerySet[Chunk]:
+    return Chunk.objects.filter(Q(leased_until=None) | Q(leased_until__lte=Now()), done=False)
+
+
+class Lease:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.token = secrets.token_hex(16)
+
+    def chunks(self) -> QuerySet[Chunk]:
+        return Chunk.objects.filter(holder=self.token, done=False)
+
+    @transaction.atomic
+    def claim(self, most: int) -> int:
+        """Take up to `most` further chunks, and say how many there were."""
+        if not self._lock_job():
+            return 0
+        wanted = list(claimable().filter(job=self.job).order_by("index").values_list("pk", flat=True)[:most])
+        # Checked again, because a lease that had just run out may have been renewed since.
+        taken = claimable().filter(pk__in=wanted)
+        count = taken.update(holder=self.token, leased_until=_expiry(), steps_done=0, claims=F("claims") + 1)
+        if count:
+            Job.objects.filter(pk=self.job.pk).update(status=Job.Status.RUNNING)
+        return count
+
+    def start_clock(self, device: str) -> None:
+        """Base the estimate of time left on work from now on, leaving out standstills and model loading."""
+        steps = self.job.chunks.aggregate(steps=Sum("steps_done"))["steps"]
+        Job.objects.filter(pk=self.job.pk).update(started_at=timezone.now(), steps_at_start=steps, device=device)
+
+    def update(self, chunk: Chunk, **fields: Any) -> None:
+        if not self.chunks().filter(pk=chunk.pk).update(**fields):
+            raise LeaseLost
+
+    @contextmanager
+    def finishing(self, chunk: Chunk, steps: int) -> Iterator[None]:
+        """Store a chunk's output inside this block: it is kept only if the chunk is still ours, and then once."""
+        with transaction.atomic():
+            self._lock_job()
+            self.update(chunk, done=True, steps_done=steps, holder="", leased_until=None)
+            yield
+            if not self.job.chunks.filter(done=False).exists():
+                Job.objects.filter(pk=self.job.pk).update(status=Job.Status.DONE, finished_at=timezone.now())
+
+    def release(self) -> None:
+        self.chunks().update(holder="", leased_until=None, steps_done=0, claims=0)
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Renew the lease from a thread, since one step of a model can outlast it, and release it at the end."""
+        ended = threading.Event()
+        threading.Thread(target=self._renew_until, args=[ended], daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+            self.release()
+
+    def _renew_until(self, ended: threading.Event) -> None:
+        while not ended.wait(settings.JOB_LEASE_SECONDS / 4):
+            try:
+                self.chunks().update(leased_until=_expiry())
+            except Error as error:
+                log.warning("Could not renew the lease on job %s: %s", self.job.pk, error)
+            finally:
+                connection.close()
+
+    def _lock_job(self) -> bool:
+        """Claims and completions of one job take turns, so that exactly one of them sees the last chunk done."""
+        return bool(Job.objects.select_for_update(no_key=True).filter(pk=self.job.pk, status__in=Job.ACTIVE))
+
+
+def _expiry() -> Any:
+    return Now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)

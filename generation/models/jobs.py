@@ -1,0 +1,106 @@
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Count, Q, Sum
+from django.db.models.functions import Now
+from django.urls import reverse
+from django.utils import timezone
+
+from generation.models.corpora import Corpus, Dialogue
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: int
+    percent: int
+    being_worked_on: bool
+    time_left: timedelta | None
+
+    @property
+    def time_left_in_words(self) -> str:
+        if self.time_left is None:
+            return ""
+        seconds = self.time_left.total_seconds()
+        if seconds < 90:
+            return f"about {max(5, 5 * round(seconds / 5))} seconds left"
+        return f"about {seconds / 60:.0f} minutes left" if seconds < 5400 else f"about {seconds / 3600:.1f} hours left"
+
+
+class Job(models.Model):
+    """Work for the workers. This row and its chunks are the truth; a broker message only wakes a worker."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+    source = models.ForeignKey(Corpus, models.PROTECT, related_name="+")
+    corpus = models.OneToOneField(Corpus, models.CASCADE, related_name="job")
+    style = models.CharField(max_length=200)
+    strength = models.FloatField()
+    model = models.CharField(max_length=500)
+    recipe = models.JSONField()
+    count = models.PositiveIntegerField()
+    turns = models.PositiveIntegerField()
+    seed = models.BigIntegerField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
+    error = models.TextField(blank=True)
+    device = models.CharField(max_length=100, blank=True)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    started_at = models.DateTimeField(null=True, blank=True, help_text="When work last began after a standstill.")
+    steps_at_start = models.PositiveBigIntegerField(default=0)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Job {self.pk}: {self.corpus}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.pk])
+
+    @property
+    def active(self) -> bool:
+        return self.status in self.ACTIVE
+
+    def progress(self) -> Progress:
+        counts = self.chunks.aggregate(
+            finished=Count("pk", filter=Q(done=True)),
+            leased=Count("pk", filter=Q(done=False, leased_until__gt=Now())),
+            steps=Sum("steps_done", default=0),
+        )
+        all_steps, new_steps = self.count * (self.turns - 1), counts["steps"] - self.steps_at_start
+        working = self.active and counts["leased"] > 0
+        time_left = None
+        if working and self.started_at and new_steps > 0:
+            time_left = (timezone.now() - self.started_at) * (all_steps - counts["steps"]) / new_steps
+        return Progress(counts["finished"], self.count, 100 * counts["steps"] // all_steps, working, time_left)
+
+
+class Chunk(models.Model):
+    """One dialogue still to be written. A worker leases as many at once as suit its device."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="chunks", db_index=False)
+    index = models.PositiveIntegerField()
+    source = models.ForeignKey(Dialogue, models.RESTRICT, related_name="+")
+    done = models.BooleanField(default=False)
+    steps_done = models.PositiveIntegerField(default=0, help_text="Turns written, for the progress bar.")
+    holder = models.CharField(max_length=32, blank=True, db_index=True, help_text="The token of the current lease.")
+    leased_until = models.DateTimeField(null=True, blank=True)
+    claims = models.PositiveIntegerField(default=0, help_text="Leases taken and not handed back in good order.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "index"], name="one_chunk_for_each_index")]
+        indexes = [models.Index(fields=["job", "index"], condition=Q(done=False), name="chunks_to_do")]
+
+    def __str__(self) -> str:
+        return f"Chunk {self.index} of job {self.job_id}"

@@ -1,0 +1,60 @@
+"""The dialogues that everything starts from: Persona-Chat, or a model-written sample in its place."""
+
+import tarfile
+from pathlib import Path, PurePosixPath
+
+from django.conf import settings
+
+from evalsite.errors import UserError
+from evalsite.names import free_name
+from generation import corpora
+from generation.downloads import download
+from generation.formats import DialogueRecord, parse_dialogues, read_dialogues
+from generation.models import Corpus
+
+CREDIT = "Persona-Chat: Zhang, Dinan, Urbanek, Szlam, Kiela and Weston (2018). CC BY 4.0."
+SAMPLE_CREDIT = "A sample written by a language model for Evalsite. Not Persona-Chat, and not written by people."
+SAMPLE_FILE = Path(__file__).with_name("sample.jsonl")
+# The validation split with both personas, as Persona-Chat and ConvAI2 name it.
+WANTED_FILE = "valid_both_original"
+
+
+def load_official() -> Corpus:
+    archive = settings.EVALSITE_HOME / "downloads" / "personachat.tgz"
+    return load_copy(download(settings.PERSONACHAT_URL, settings.PERSONACHAT_SHA256, archive))
+
+
+def load_copy(path: Path) -> Corpus:
+    """Import a dialogue file, or the validation split from the official archive or its unpacked folder."""
+    if path.is_dir():
+        found = sorted(path.rglob(f"{WANTED_FILE}*.txt*"), key=lambda file: file.stat().st_size)
+        if not found:
+            raise UserError(f"{path}: the folder holds no {WANTED_FILE}.txt")
+        records = read_dialogues(found[-1])
+    elif path.name.endswith((".tgz", ".tar.gz")):
+        records = _from_archive(path)
+    else:
+        records = read_dialogues(path)
+    if any(record.extra.get("sample") is True for record in records):
+        return _import_once("sample", records, SAMPLE_CREDIT)
+    return _import_once("real", records, CREDIT if records[0].format == "parlai" else "")
+
+
+def load_sample() -> Corpus:
+    return load_copy(SAMPLE_FILE)
+
+
+def _from_archive(path: Path) -> list[DialogueRecord]:
+    try:
+        with tarfile.open(path) as archive:
+            for member in archive:
+                if PurePosixPath(member.name).name == f"{WANTED_FILE}.txt" and (file := archive.extractfile(member)):
+                    return parse_dialogues(file, f"{path}, {member.name}")
+    except (tarfile.TarError, EOFError):
+        raise UserError(f"{path}: the archive is damaged or cut short") from None
+    raise UserError(f"{path}: the archive holds no {WANTED_FILE}.txt")
+
+
+def _import_once(name: str, records: list[DialogueRecord], credit: str) -> Corpus:
+    earlier = Corpus.objects.filter(checksum=corpora.checksum(records)).order_by("pk").first()
+    return earlier or corpora.import_records(free_name(name, Corpus.objects.all()), records, credit=credit)

@@ -1,0 +1,68 @@
+"""The worker: Celery listens for wake-up messages while one thread does the jobs."""
+
+import logging
+import threading
+
+from celery import bootsteps
+from django.db import Error, close_old_connections, connection
+from kombu.exceptions import OperationalError
+
+from evalsite.celery import app
+from generation.leases import Lease
+from generation.running import next_job, work_on
+
+log = logging.getLogger(__name__)
+POLL_SECONDS = 3
+_woken = threading.Event()
+
+
+@app.task(name="wake")
+def wake() -> None:
+    log.info("Woken by a message")
+    _woken.set()
+
+
+def wake_workers() -> bool:
+    """Tell a worker that there is work. If the broker is down, workers still find it at their next poll."""
+    options = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 2}
+    try:
+        with app.connection_for_write(transport_options=options if "redis" in app.conf.broker_url else {}) as broker:
+            wake.apply_async(connection=broker, retry=False)
+    except OperationalError as error:
+        log.warning("The broker cannot be reached: %s", error)
+        return False
+    return True
+
+
+class JobRunner(bootsteps.StartStopStep):
+    """Also polls, so that a lost message or a dead worker's lease needs no scheduler."""
+
+    lease: Lease | None = None
+
+    def start(self, parent: object) -> None:
+        self.stopping = threading.Event()
+        threading.Thread(target=self._run, name="jobs", daemon=True).start()
+
+    def stop(self, parent: object) -> None:
+        self.stopping.set()
+        if self.lease:
+            # Hand the work back now, rather than make the next worker wait for the lease to run out.
+            self.lease.release()
+
+    def _run(self) -> None:
+        while not self.stopping.is_set():
+            _woken.clear()
+            try:
+                close_old_connections()
+                if job := next_job():
+                    log.info("Working on job %s", job.pk)
+                    self.lease = Lease(job)
+                    work_on(self.lease)
+                    continue
+            except Error as error:
+                log.warning("The database cannot be used; trying again: %s", error)
+                connection.close()
+            _woken.wait(POLL_SECONDS)
+
+
+app.steps["worker"].add(JobRunner)
