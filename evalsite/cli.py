@@ -1,0 +1,37 @@
+"""The `evalsite` command, which `manage.py` also runs."""
+
+import os
+import sys
+
+from evalsite.errors import UserError
+
+WITHOUT_DATABASE = {"help", "version", "analyze", "score", "check", "migrate", "makemigrations", "showmigrations"}
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
+    # Threads that spin while they wait slow a model many times over once anything else needs a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    import django
+    from django.core.management import execute_from_command_line, get_commands
+    from django.db import OperationalError
+
+    try:
+        django.setup()
+        command = sys.argv[1] if len(sys.argv) > 1 else "help"
+        if command in get_commands() and command not in WITHOUT_DATABASE and not {"-h", "--help"} & set(sys.argv):
+            from evalsite.database import bring_up_to_date
+
+            bring_up_to_date()
+        execute_from_command_line(["evalsite", *sys.argv[1:]])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Keep Python from reporting that again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except OperationalError as error:
+        sys.exit(f"Error: the database cannot be used: {str(error).strip()}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,49 @@
+"""What the demo sets up. Each step finds its earlier result, so a second run resumes."""
+
+from evalsite.names import free_name
+from generation import jobs
+from generation.models import Corpus, Job
+from surveys import studies
+from surveys.design import Design
+from surveys.models import Study
+from surveys.simulation import Crowd, rehearse
+
+STYLES = ("poetic", "plain")
+DIALOGUES, TURNS, SEED = 12, 6, 1
+REHEARSAL_RATE = 0.7
+
+
+def queue_jobs(source: Corpus, model: str) -> list[Job]:
+    queued = []
+    for style in STYLES:
+        wanted = {"source": source, "style": style, "count": DIALOGUES, "turns": TURNS, "seed": SEED, "model": model}
+        name = free_name(f"{style}-from-sample" if source.sample else style, Corpus.objects.all())
+        job = Job.objects.filter(**wanted, strength=1).last() or jobs.create_job(name=name, **wanted)  # type: ignore[arg-type]
+        jobs.retry(job)
+        queued.append(job)
+    return queued
+
+
+def launch_study(source: Corpus, generated: list[Corpus]) -> Study:
+    corpora = [corpus.name for corpus in [*generated, source]]
+    earlier = Study.objects.filter(name__startswith="demo", simulated=False, launched_at__isnull=False)
+    if study := next((study for study in earlier if study.design.corpora == corpora), None):
+        return study
+    design = Design.parse(
+        {
+            "name": free_name("demo", Study.objects.all()),
+            "corpora": corpora,
+            # The second question keeps style from being confused with being machine-written.
+            "questions": [{"preset": "poetic"}, {"preset": "sense"}],
+        }
+    )
+    return studies.create_and_launch(design)
+
+
+def rehearsal_of(study: Study) -> Study:
+    earlier = study.copies.filter(simulated=True)
+    if finished := earlier.filter(status=Study.Status.CLOSED).first():
+        return finished
+    for interrupted in earlier:
+        studies.delete(interrupted)
+    return rehearse(study, Crowd(prefer=study.design.corpora[0], rate=REHEARSAL_RATE))

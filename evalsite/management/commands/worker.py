@@ -1,0 +1,19 @@
+import logging
+import os
+from typing import Any
+
+from evalsite.celery import app
+from evalsite.commands import EvalsiteCommand
+
+
+class Command(EvalsiteCommand):
+    help = "Run a Celery worker that does jobs, on CUDA where there is one."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["verbosity"]:
+            logging.getLogger("generation").setLevel(logging.INFO)
+            self.note("The worker is waiting for jobs.")
+        worker = app.Worker(quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True)
+        worker.start()
+        # The job thread may be inside a model, where it can neither be interrupted nor outlive the interpreter.
+        os._exit(worker.exitcode or 0)

@@ -1,0 +1,23 @@
+"""Names of corpora and studies."""
+
+from itertools import count
+
+from django.db.models import QuerySet
+
+from evalsite.errors import UserError
+
+MAX_NAME_LENGTH = 100
+
+
+def checked_name(name: str, kind: str) -> str:
+    name = name.strip()
+    if not (name and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
+        raise UserError(f"The name of a {kind} needs 1 to {MAX_NAME_LENGTH} printable characters, on one line.")
+    return name
+
+
+def free_name(wanted: str, named: QuerySet) -> str:
+    """`wanted`, with a number after it if one of `named` has that name already."""
+    stem = wanted[: MAX_NAME_LENGTH - 6].strip()
+    taken = set(named.filter(name__startswith=stem).values_list("name", flat=True))
+    return next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in taken)

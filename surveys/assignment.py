@@ -1,0 +1,205 @@
+"""What an annotator sees next. Every function here runs under `Study.locked`.
+
+Where aims conflict, this order holds: never the same dialogue twice; each pair's quota and balance; the annotator's
+own balance; least-judged pairs first.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from surveys.models import Annotator, Item, Slot, Study, Viewing
+from surveys.slots import without_repeats
+
+# Strict alternation would let an annotator who spots one system predict the next pair.
+ALLOWED_LEAD = 2
+CANDIDATES = 100
+SHORTEST_LEASE = timedelta(minutes=1)
+
+
+class Seen(NamedTuple):
+    viewing: int
+    answered: int | None
+    kind: str
+    number: int
+    comparison: int
+    flipped: bool
+    key_1: int
+    key_2: int
+
+
+class Offer(NamedTuple):
+    pk: int
+    item: int
+    comparison: int
+    flipped: bool
+    key_1: int
+    key_2: int
+
+
+def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
+    """The annotator's unanswered viewing, or a new one.
+
+    None means that they have finished (see their outcome) or else must wait, for a pause to end or a lease to run out.
+    """
+    fields = (
+        "pk",
+        "response",
+        "item__kind",
+        "item__number",
+        "item__comparison",
+        "flipped",
+        "item__key_1",
+        "item__key_2",
+    )
+    history = [Seen(*row) for row in annotator.viewings.order_by("position").values_list(*fields)]
+    pairs = [seen for seen in history if seen.kind == Item.Kind.PAIR]
+    if history and history[-1].answered is None and study.status != Study.Status.CLOSED:
+        return _resume(study, annotator, history[-1].viewing)
+    judged = sum(seen.answered is not None for seen in pairs)
+    remaining = study.pairs_each - judged
+    checks = _checks_to_come(study, annotator, history)
+    if study.status == Study.Status.PAUSED and (remaining > 0 or checks):
+        return None
+    if study.status == Study.Status.RUNNING:
+        slots = _open_to(study, pairs)
+        offers = _offers(study, annotator, slots) if remaining > 0 else []
+        available = remaining
+        if len(offers) < CANDIDATES:
+            available = min(remaining, without_repeats([(offer.key_1, offer.key_2) for offer in offers]))
+        place = {"position": len(history) + 1, "expected_total": len(history) + len(checks) + available}
+        # Whoever has judged anything meets every check, even if the pairs run out early.
+        if checks and (checks[0][0] <= judged if offers else judged):
+            item = study.items.get(kind=checks[0][1], number=checks[0][2])
+            return annotator.viewings.create(item=item, flipped=random.random() < 0.5, **place)
+        if offers:
+            offer = _choose(study, annotator, slots, offers, pairs, remaining)
+            viewing = annotator.viewings.create(item_id=offer.item, flipped=offer.flipped, **place)
+            Slot.objects.filter(pk=offer.pk).update(viewing=viewing, leased_until=_lease_end(study, annotator))
+            return viewing
+        if not judged and not study.full:
+            return None
+    annotator.finish(Annotator.Outcome.COMPLETED if remaining <= 0 else Annotator.Outcome.OUT_OF_PAIRS)
+    return None
+
+
+def fill_slot(viewing: Viewing) -> bool:
+    """Count an answered viewing, unless every slot of its item and order is already done.
+
+    An answer in hand is worth more than one that may come, so a late one may take a slot that someone else holds.
+    """
+    if Slot.objects.filter(viewing=viewing).update(done=True, leased_until=None):
+        return True
+    slot = _same_order(viewing).order_by(F("leased_until").asc(nulls_first=True)).first()
+    return bool(slot and Slot.objects.filter(pk=slot.pk).update(viewing=viewing, done=True, leased_until=None))
+
+
+def free_slots(annotator: Annotator) -> None:
+    """Free whatever the annotator holds or has filled. Each slot keeps its order."""
+    Slot.objects.filter(viewing__in=annotator.viewings.all()).update(viewing=None, done=False, leased_until=None)
+
+
+def _unleased() -> Q:
+    return Q(leased_until=None) | Q(leased_until__lte=timezone.now())
+
+
+def _same_order(viewing: Viewing) -> QuerySet[Slot]:
+    return Slot.objects.filter(item_id=viewing.item_id, flipped=viewing.flipped, done=False)
+
+
+def _lease_end(study: Study, annotator: Annotator) -> datetime:
+    now = timezone.now()
+    end = now + timedelta(seconds=study.design.lease_seconds)
+    if limit := study.design.recruiting.time_limit_seconds:
+        # The panel sends a replacement then, who must find the slot free.
+        end = min(end, max(annotator.created_at + timedelta(seconds=limit), now + SHORTEST_LEASE))
+    return end
+
+
+def _resume(study: Study, annotator: Annotator, pk: int) -> Viewing:
+    viewing = Viewing.objects.select_related("item").get(pk=pk)
+    slot = Slot.objects.filter(viewing=viewing).first() or _same_order(viewing).filter(_unleased()).first()
+    if slot:
+        lapsed = Slot.objects.filter(_unleased(), pk=slot.pk)
+        lapsed.update(viewing=viewing, leased_until=_lease_end(study, annotator))
+    return viewing
+
+
+def _checks_to_come(study: Study, annotator: Annotator, history: list[Seen]) -> list[tuple[int, str, int]]:
+    """Each unseen check as (pairs judged before it, kind, number). Practice comes first, the others anywhere."""
+    design, rng = study.design, random.Random(annotator.token)
+    checks: list[tuple[int, str, int]] = [(0, Item.Kind.PRACTICE, n + 1) for n in range(len(design.practice))]
+    for kind, count in ((Item.Kind.GOLD, len(design.gold)), (Item.Kind.ATTENTION, design.attention_checks)):
+        checks += [(rng.randint(1, study.pairs_each), kind, n + 1) for n in range(count)]
+    seen = {(viewing.kind, viewing.number) for viewing in history}
+    return sorted(check for check in checks if check[1:] not in seen)
+
+
+def _open_to(study: Study, pairs: list[Seen]) -> QuerySet[Slot]:
+    keys = [key for seen in pairs for key in (seen.key_1, seen.key_2)]
+    # `done__in` rather than `done=False`, which SQLite would be given as NOT done and could not look up in the index.
+    slots = Slot.objects.filter(_unleased(), study=study, done__in=[False])
+    return slots.exclude(key_1__in=keys).exclude(key_2__in=keys).order_by("rank")
+
+
+def _first(slots: QuerySet[Slot], count: int) -> list[Offer]:
+    return [Offer(*row) for row in slots.values_list(*Offer._fields)[:count]]
+
+
+def _offers(study: Study, annotator: Annotator, slots: QuerySet[Slot]) -> list[Offer]:
+    if study.design.order == "varied":
+        return _first(slots, CANDIDATES)
+    if annotator.flipped is not None:
+        groups = [annotator.flipped]
+    else:
+        members = study.annotators.filter(exclusion="").exclude(outcome=Annotator.Outcome.WITHDRAWN)
+        sizes = Counter(members.values_list("flipped", flat=True))
+        groups = sorted([False, True], key=lambda group: (sizes[group], random.random()))
+    return next((offers for group in groups if (offers := _first(slots.filter(flipped=group), CANDIDATES))), [])
+
+
+def _choose(
+    study: Study, annotator: Annotator, slots: QuerySet[Slot], offers: list[Offer], pairs: list[Seen], remaining: int
+) -> Offer:
+    if study.design.order == "fixed":
+        if annotator.flipped is None:
+            annotator.flipped = offers[0].flipped
+            annotator.save(update_fields=["flipped"])
+        return offers[0]
+    cost = _imbalance(study.design.comparisons, pairs, min(ALLOWED_LEAD, remaining))
+    best = min(offers, key=lambda offer: cost(offer.comparison, offer.flipped))
+    if len(offers) == CANDIDATES and cost(best.comparison, best.flipped):
+        # The least-judged slots would all tilt this annotator, so look further down.
+        better = Q(pk__in=[])
+        for flipped in (False, True):
+            lanes = range(len(study.design.comparisons))
+            wanted = [lane for lane in lanes if cost(lane, flipped) < cost(best.comparison, best.flipped)]
+            better |= Q(flipped=flipped, comparison__in=wanted)
+        return (_first(slots.filter(better), 1) or [best])[0]
+    return best
+
+
+def _imbalance(comparisons: list[tuple[str, str]], pairs: list[Seen], allowed: int) -> Callable[[int, bool], int]:
+    """For a comparison and order: how far past `allowed` it would leave the systems' leads of firsts over seconds."""
+    lead: Counter[str] = Counter()
+    for seen in pairs:
+        first, second = comparisons[seen.comparison][:: -1 if seen.flipped else 1]
+        lead[first] += 1
+        lead[second] -= 1
+
+    def excess(value: int) -> int:
+        return max(0, abs(value) - allowed)
+
+    now = sum(map(excess, lead.values()))
+
+    def cost(comparison: int, flipped: bool) -> int:
+        first, second = comparisons[comparison][:: -1 if flipped else 1]
+        others = now - excess(lead[first]) - excess(lead[second])
+        return others + excess(lead[first] + 1) + excess(lead[second] - 1)
+
+    return cost

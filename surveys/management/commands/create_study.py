@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from evalsite.commands import EvalsiteCommand
+from evalsite.links import public_url
+from surveys import studies
+from surveys.design import Design
+
+
+class Command(EvalsiteCommand):
+    help = "Create a study from a TOML file, as a draft or launched."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--launch", action="store_true", help="launch it, and print the annotator link")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with options["file"].open("rb") as file:
+            design = Design.read(file, str(options["file"]))
+        reviewed = studies.review(design)
+        study = studies.create_and_launch(design, reviewed) if options["launch"] else studies.create(design)
+        for finding in reviewed.findings:
+            self.note("\n    ".join([f"Check: {finding}", *finding.examples]))
+        self.stdout.write(str(reviewed.needs))
+        self.stdout.write(study.link if options["launch"] else f"Draft: {public_url('study', study.pk)}")

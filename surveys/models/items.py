@@ -1,0 +1,78 @@
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+from generation.models import Dialogue
+from surveys.models.studies import Study
+
+
+class Item(models.Model):
+    """What is judged, the same in either order. Side 1 comes first unless a slot or viewing is flipped."""
+
+    class Kind(models.TextChoices):
+        PAIR = "pair"
+        PRACTICE = "practice"
+        GOLD = "gold"
+        ATTENTION = "attention"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="items", db_index=False)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.PAIR)
+    number = models.PositiveIntegerField(help_text="From 1, within its kind.")
+    comparison = models.PositiveSmallIntegerField(default=0, help_text="An index into the design's comparisons.")
+    source = models.CharField(max_length=120, blank=True, help_text="Equal for pairs that grew from one dialogue.")
+    sides = models.JSONField(help_text="The personas and turns of each side, exactly as shown.")
+    system_1 = models.CharField(max_length=100)
+    system_2 = models.CharField(max_length=100)
+    dialogue_1 = models.ForeignKey(Dialogue, models.PROTECT, null=True, related_name="+")
+    dialogue_2 = models.ForeignKey(Dialogue, models.PROTECT, null=True, related_name="+")
+    # Equal for equal text, so that a duplicate counts as the same dialogue.
+    key_1 = models.BigIntegerField(default=0)
+    key_2 = models.BigIntegerField(default=0)
+    words_1 = models.PositiveIntegerField()
+    words_2 = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "kind", "number"], name="one_item_for_each_number")]
+
+    def __str__(self) -> str:
+        return self.label(self.kind, self.number)
+
+    @staticmethod
+    def label(kind: str, number: int) -> str:
+        return f"{kind}-{number}"
+
+    def shown(self, flipped: bool) -> list[dict[str, Any]]:
+        return self.sides[::-1] if flipped else self.sides
+
+
+class Slot(models.Model):
+    """One wanted viewing of an item, in one fixed order: free, leased or done."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="slots", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="slots", db_index=False)
+    round = models.PositiveSmallIntegerField(help_text="Which of its item's slots this is.")
+    flipped = models.BooleanField()
+    rank = models.PositiveIntegerField(help_text="Slots go out in this order: by round, shuffled within each.")
+    # Copies of the item's, so that finding a slot needs no join.
+    comparison = models.PositiveSmallIntegerField()
+    key_1 = models.BigIntegerField()
+    key_2 = models.BigIntegerField()
+    viewing = models.OneToOneField("Viewing", models.RESTRICT, null=True, related_name="slot")
+    leased_until = models.DateTimeField(null=True)
+    done = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["item", "round"], name="one_slot_for_each_round"),
+            models.CheckConstraint(
+                name="slot_is_free_leased_or_done",
+                condition=Q(done=False, viewing=None, leased_until=None)
+                | Q(done=False, viewing__isnull=False, leased_until__isnull=False)
+                | Q(done=True, viewing__isnull=False, leased_until=None),
+            ),
+        ]
+        indexes = [models.Index(fields=["study", "done", "rank"], name="slots_by_rank")]
+
+    def __str__(self) -> str:
+        return f"Slot {self.round + 1} of {self.item}"

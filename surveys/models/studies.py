@@ -1,0 +1,142 @@
+import secrets
+from collections.abc import Sequence
+from functools import cached_property
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Count
+from django.urls import reverse
+
+from evalsite.errors import UserError
+from evalsite.links import public_url
+from evalsite.names import MAX_NAME_LENGTH
+from generation.models import Corpus
+from surveys.design import Codes, Design
+
+
+def new_token() -> str:
+    return secrets.token_hex(12)
+
+
+def new_codes() -> dict[str, str]:
+    # Letters and digits that nobody mistakes for each other when typing.
+    return {way: "".join(secrets.choice("ACDEFHJKMNPRTWXY3479") for _ in range(8)) for way in Codes.model_fields}
+
+
+class Study(models.Model):
+    class Status(models.TextChoices):
+        DRAFT = "draft"
+        RUNNING = "running"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    name = models.CharField(max_length=MAX_NAME_LENGTH, unique=True)
+    token = models.CharField(max_length=32, unique=True, default=new_token, help_text="In the annotator link.")
+    design_data = models.JSONField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.DRAFT)
+    simulated = models.BooleanField(default=False, help_text="A rehearsal: none of its judgments is a person's.")
+    sample = models.BooleanField(default=False, help_text="Uses the model-written sample in place of Persona-Chat.")
+    own_codes = models.JSONField(default=new_codes, help_text="Completion codes, where the design gives none.")
+    slot_count = models.PositiveIntegerField(default=0)
+    pairs_each = models.PositiveIntegerField(
+        default=0, help_text="The design's cap, or fewer if one annotator cannot see so many without a repeat."
+    )
+    copied_from = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="copies")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    launched_at = models.DateTimeField(null=True, blank=True)
+    closed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        verbose_name_plural = "studies"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("study", args=[self.pk])
+
+    @classmethod
+    def named(cls, name: str) -> "Study":
+        if study := cls.objects.filter(name=name).first():
+            return study
+        known = ", ".join(cls.objects.values_list("name", flat=True)[:20]) or "none yet"
+        raise UserError(f"There is no study named {name!r}. Studies: {known}.")
+
+    @classmethod
+    def locked(cls, pk: int) -> "Study":
+        """The study as it is now, held until the transaction ends.
+
+        Whatever changes slots takes this lock first. Such changes then take turns, so no two annotators get one slot,
+        and nobody mistakes a slot in the middle of a change for a taken one.
+        """
+        return cls.objects.select_for_update(no_key=True).get(pk=pk)
+
+    @classmethod
+    def count_slots(cls, studies: Sequence["Study"]) -> None:
+        """Work out `filled` for many studies in one query."""
+        unfilled = cls.objects.filter(pk__in=[study.pk for study in studies], slots__done=False)
+        counts = dict(unfilled.annotate(count=Count("slots")).values_list("pk", "count"))
+        for study in studies:
+            study.filled = study.slot_count - counts.get(study.pk, 0)
+
+    @cached_property
+    def filled(self) -> int:
+        return self.slot_count - self.slots.filter(done=False).count()
+
+    @property
+    def full(self) -> bool:
+        return self.launched_at is not None and not self.slots.filter(done=False).exists()
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.model_validate(self.design_data)
+
+    def set_design(self, design: Design) -> None:
+        self.design, self.design_data, self.name = design, design.model_dump(), design.name
+
+    @property
+    def link(self) -> str:
+        return public_url("questionnaire", self.token)
+
+    def code(self, way_of_leaving: str) -> str:
+        return getattr(self.design.codes, way_of_leaving) or self.own_codes[way_of_leaving]
+
+
+class System(models.Model):
+    """A corpus in a study. It cannot be deleted while the study exists."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="systems")
+    corpus = models.ForeignKey(Corpus, models.PROTECT, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.corpus)
+
+
+class Change(models.Model):
+    """The record of what was done to a study from launch on."""
+
+    class Kind(models.TextChoices):
+        LAUNCHED = "launched"
+        PAUSED = "paused"
+        RESUMED = "resumed"
+        CLOSED = "closed"
+        REOPENED = "reopened"
+        EXTENDED = "extended"
+        EXCLUDED = "excluded"
+        REINSTATED = "reinstated"
+        WITHDREW = "withdrew"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="changes")
+    kind = models.CharField(max_length=20, choices=Kind)
+    summary = models.TextField(blank=True)
+    details = models.JSONField(default=dict)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()}. {self.summary}".strip()

@@ -1,0 +1,97 @@
+"""How a study is going. Nothing here looks at which system people prefer."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from statistics import median
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from surveys.models import Annotator, Item, Response, Study
+
+
+@dataclass
+class Activity:
+    """One annotator's work."""
+
+    annotator: Annotator
+    times: list[float] = field(default_factory=list)
+    passed: Counter[str] = field(default_factory=Counter)
+    failed: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def median_seconds(self) -> float | None:
+        return median(self.times) if self.times else None
+
+    @property
+    def checks(self) -> list[tuple[str, int, int]]:
+        """Each kind of check met, as (kind, passed, met)."""
+        return [(kind, self.passed[kind], met) for kind, met in sorted((self.passed + self.failed).items())]
+
+
+@dataclass(frozen=True)
+class Balance:
+    systems: tuple[str, str]
+    slots: int
+    first: int
+    second: int
+
+    @property
+    def filled(self) -> int:
+        return self.first + self.second
+
+
+@dataclass(frozen=True)
+class Overview:
+    leased: int
+    balance: list[Balance]
+    median_seconds: float | None
+    annotators: int
+    excluded: int
+    outcomes: list[tuple[str, int]]
+    drop_off: list[tuple[int, int]]  # Pairs judged, and the annotators who got that far.
+
+
+def activity(annotators: list[Annotator]) -> list[Activity]:
+    found = {annotator.pk: Activity(annotator) for annotator in annotators}
+    responses = Response.objects.filter(viewing__annotator__in=annotators)
+    for pk, kind, seconds, correct in responses.values_list(
+        "viewing__annotator", "viewing__item__kind", "seconds", "correct"
+    ):
+        if kind == Item.Kind.PAIR:
+            found[pk].times.append(seconds)
+        else:
+            (found[pk].passed if correct else found[pk].failed)[kind] += 1
+    return list(found.values())
+
+
+def overview(study: Study) -> Overview:
+    slots: dict[int, Counter] = defaultdict(Counter)
+    for comparison, flipped, done, count in study.slots.values_list("comparison", "flipped", "done").annotate(
+        Count("pk")
+    ):
+        slots[comparison][flipped if done else None] += count
+    people = study.annotators.order_by()
+    outcomes = dict(people.values_list("outcome").annotate(Count("pk")))
+    responses = Response.objects.filter(viewing__annotator__study=study, viewing__item__kind=Item.Kind.PAIR)
+    judged = [count for _, count in responses.values_list("viewing__annotator").annotate(Count("pk"))]
+    middle = responses.order_by("seconds").values_list("seconds", flat=True)[
+        max(sum(judged) - 1, 0) // 2 : sum(judged) // 2 + 1
+    ]
+    steps = sorted({1, *(max(1, round(study.pairs_each * tenth / 10)) for tenth in range(1, 11))})
+    return Overview(
+        leased=study.slots.filter(Q(done__in=[False]), leased_until__gt=timezone.now()).count(),
+        balance=[
+            Balance(systems, slots[index].total(), slots[index][False], slots[index][True])
+            for index, systems in enumerate(study.design.comparisons)
+        ],
+        median_seconds=median(middle) if middle else None,
+        annotators=sum(outcomes.values()),
+        excluded=people.exclude(exclusion="").count(),
+        outcomes=[
+            (label, outcomes[outcome])
+            for outcome, label in [("", "Under way, or left"), *Annotator.Outcome.choices]
+            if outcome in outcomes
+        ],
+        drop_off=[(step, sum(count >= step for count in judged)) for step in steps],
+    )

@@ -1,0 +1,130 @@
+"""Which dialogue is compared with which."""
+
+import hashlib
+import json
+import random
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalsite.errors import UserError
+from generation.jobs import require_finished
+from generation.models import Corpus
+from surveys.design import Design
+from surveys.typography import normalise
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A dialogue that could be one side of a pair."""
+
+    corpus: str
+    pk: int
+    index: int
+    source_pk: int | None
+    personas: list[list[str]]
+    turns: list[str]
+
+    @property
+    def label(self) -> str:
+        return f"{self.corpus}/{self.index + 1}"
+
+    @property
+    def root(self) -> int:
+        return self.source_pk or self.pk
+
+    @cached_property
+    def opening(self) -> str:
+        return json.dumps([[sorted(map(normalise, lines)) for lines in self.personas], normalise(self.turns[0])])
+
+    @cached_property
+    def normalised(self) -> list[str]:
+        return [normalise(turn) for turn in self.turns]
+
+    @cached_property
+    def key(self) -> int:
+        return int.from_bytes(hashlib.sha256(json.dumps(self.normalised).encode()).digest()[:8], signed=True)
+
+
+@dataclass(frozen=True)
+class Pair:
+    comparison: int
+    first: Candidate
+    second: Candidate
+
+    @property
+    def length(self) -> int:
+        return min(len(self.first.turns), len(self.second.turns))
+
+
+def load(corpus: Corpus) -> list[Candidate]:
+    require_finished(corpus)
+    rows = corpus.dialogues.values_list("pk", "index", "source_id", "personas", "turns")
+    return [Candidate(corpus.name, *row) for row in rows]
+
+
+def pair_up(design: Design, dialogues: dict[str, list[Candidate]]) -> list[Pair]:
+    if design.pairing == "random":
+        dialogues = {
+            name: random.Random(f"{design.seed}:{name}").sample(candidates, len(candidates))
+            for name, candidates in dialogues.items()
+        }
+    pairs = []
+    for comparison, (one, two) in enumerate(design.comparisons):
+        if design.pairing == "source":
+            found = _by_source(dialogues[one], dialogues[two])
+        else:
+            found = list(zip(dialogues[one], dialogues[two], strict=False))
+        if not found:
+            raise UserError(
+                f"No dialogue of {one!r} shares its source, or its personas and first turn, with one of {two!r}. "
+                'Generate both with one seed, or set pairing to "position" or "random".'
+            )
+        if design.max_pairs and len(found) > design.max_pairs:
+            chosen = random.Random(design.seed).sample(range(len(found)), design.max_pairs)
+            found = [found[index] for index in sorted(chosen)]
+        pairs += [Pair(comparison, first, second) for first, second in found]
+    return pairs
+
+
+def source_labels(pairs: list[Pair]) -> list[str]:
+    """A label for each pair, equal where pairs are linked by a dialogue or its source and so are not independent."""
+    parent: dict[int, int] = {}
+
+    def find(node: int) -> int:
+        while (above := parent.setdefault(node, node)) != node:
+            parent[node] = parent[above]
+            node = above
+        return node
+
+    for pair in pairs:
+        low, high = sorted((find(pair.first.root), find(pair.second.root)))
+        parent[high] = low
+    numbers: dict[int, int] = {}
+    return [f"source-{numbers.setdefault(find(pair.first.root), len(numbers) + 1)}" for pair in pairs]
+
+
+def _by_source(ones: list[Candidate], twos: list[Candidate]) -> list[tuple[Candidate, Candidate]]:
+    """First by recorded source, which is exact, then what is left by personas and opening."""
+    found = list(_matches(ones, twos, lambda dialogue: dialogue.root))
+    paired = {dialogue for pair in found for dialogue in pair}
+    ones, twos = ([dialogue for dialogue in side if dialogue not in paired] for side in (ones, twos))
+    if ones and twos:
+        found += _matches(ones, twos, lambda dialogue: dialogue.opening)
+    return sorted(found, key=lambda pair: (pair[0].index, pair[1].index))
+
+
+def _matches(
+    ones: list[Candidate], twos: list[Candidate], key: Callable[[Candidate], Hashable]
+) -> Iterator[tuple[Candidate, Candidate]]:
+    groups: dict[Hashable, tuple[list[Candidate], list[Candidate]]] = defaultdict(lambda: ([], []))
+    for side, dialogues in enumerate((ones, twos)):
+        for dialogue in dialogues:
+            groups[key(dialogue)][side].append(dialogue)
+    for left, right in groups.values():
+        if min(len(left), len(right)) == 1:
+            # Several dialogues generated from one source all meet that source.
+            yield from ((one, two) for one in left for two in right)
+        else:
+            yield from zip(left, right, strict=False)

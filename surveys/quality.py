@@ -1,0 +1,105 @@
+"""Checks with a right answer, exclusion, and withdrawal."""
+
+from statistics import median
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from evalsite.errors import UserError
+from surveys import assignment
+from surveys.design import Design, KnownPair
+from surveys.models import Annotator, Change, Item, Response, Study, Viewing
+from surveys.studies import record
+
+MAX_REASON_CHARACTERS = 500
+
+
+def known_pair(design: Design, item: Item) -> KnownPair:
+    return (design.practice if item.kind == Item.Kind.PRACTICE else design.gold)[item.number - 1]
+
+
+def right_choice(viewing: Viewing) -> str:
+    return "b" if viewing.flipped else "a"
+
+
+def is_correct(design: Design, viewing: Viewing, choices: list[str]) -> bool | None:
+    if viewing.item.kind == Item.Kind.PAIR:
+        return None
+    if viewing.item.kind != Item.Kind.ATTENTION:
+        choices = [choices[known_pair(design, viewing.item).question - 1]]
+    return set(choices) == {right_choice(viewing)}
+
+
+def after_wrong_answer(study: Study, annotator: Annotator, kind: str) -> None:
+    design = study.design
+    if kind == Item.Kind.ATTENTION:
+        limit, what = min(design.exclude.failed_attention_checks, design.attention_checks), "attention checks failed"
+    elif kind == Item.Kind.GOLD:
+        limit, what = min(design.exclude.missed_gold_pairs, len(design.gold)), "gold pairs missed"
+    else:
+        return
+    wrong = Response.objects.filter(viewing__annotator=annotator, viewing__item__kind=kind, correct=False).count()
+    if limit and wrong == limit and not annotator.exclusion:
+        # A missed gold pair may be an honest opinion, so it costs the data but not the pay.
+        outcome = Annotator.Outcome.FAILED_CHECKS if kind == Item.Kind.ATTENTION else Annotator.Outcome.COMPLETED
+        _exclude(study, annotator, f"Rule: {what}: {wrong}.", outcome)
+
+
+def after_finishing(study: Study, annotator: Annotator) -> None:
+    if limit := study.design.exclude.median_seconds_below:
+        responses = Response.objects.filter(viewing__annotator=annotator, viewing__item__kind=Item.Kind.PAIR)
+        times = list(responses.values_list("seconds", flat=True))
+        if times and median(times) < limit:
+            _exclude(study, annotator, f"Rule: a median of {median(times):.1f} s a pair, under {limit:g} s.")
+
+
+@transaction.atomic
+def exclude(annotator: Annotator, reason: str, user: User | None = None) -> None:
+    reason = " ".join(reason.replace("\0", "").split())
+    if not 0 < len(reason) <= MAX_REASON_CHARACTERS:
+        raise UserError(f"An exclusion needs a reason, of at most {MAX_REASON_CHARACTERS} characters.")
+    study = Study.locked(annotator.study_id)
+    annotator.refresh_from_db()
+    if not annotator.exclusion:
+        _exclude(study, annotator, f"By hand: {reason}", user=user)
+
+
+@transaction.atomic
+def reinstate(annotator: Annotator, user: User | None = None) -> None:
+    """Undo an exclusion. A response whose slot has been refilled meanwhile stays as surplus."""
+    study = Study.locked(annotator.study_id)
+    if not Annotator.objects.filter(pk=annotator.pk).exclude(exclusion="").update(exclusion=""):
+        return
+    counted = [assignment.fill_slot(viewing) for viewing in annotator.viewings.filter(response__filled_slot=True)]
+    summary = f"{annotator}: {sum(counted)} of {len(counted)} responses count again."
+    record(study, Change.Kind.REINSTATED, summary, user, annotator=annotator.number)
+
+
+@transaction.atomic
+def withdraw(annotator: Annotator) -> None:
+    """Erase everything that the annotator answered. Their number stays, so that they cannot start again."""
+    study = Study.locked(annotator.study_id)
+    annotator.refresh_from_db()
+    if annotator.outcome == Annotator.Outcome.WITHDRAWN:
+        return
+    assignment.free_slots(annotator)
+    annotator.viewings.all().delete()
+    Annotator.objects.filter(pk=annotator.pk).update(background=None, exclusion="")
+    annotator.finish(Annotator.Outcome.WITHDRAWN)
+    record(study, Change.Kind.WITHDREW, f"{annotator}: answers erased.", annotator=annotator.number)
+
+
+def _exclude(
+    study: Study,
+    annotator: Annotator,
+    reason: str,
+    outcome: Annotator.Outcome = Annotator.Outcome.COMPLETED,
+    user: User | None = None,
+) -> None:
+    annotator.exclusion = reason
+    annotator.save(update_fields=["exclusion"])
+    assignment.free_slots(annotator)
+    if not annotator.outcome:
+        annotator.finish(outcome)
+    by_rule = reason.startswith("Rule")
+    record(study, Change.Kind.EXCLUDED, f"{annotator}. {reason}", user, annotator=annotator.number, by_rule=by_rule)

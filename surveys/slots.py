@@ -1,0 +1,82 @@
+"""Laying out a study's slots, and how many annotators they take."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+
+from surveys.design import Design
+from surveys.models import Item, Slot, Study
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Annotators who stay to the end. The last to arrive may find fewer pairs than the cap, hence a range."""
+
+    pairs: int
+    slots: int
+    pairs_each: int
+    fewest_annotators: int
+    most_annotators: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.pairs:,} pairs make {self.slots:,} slots. At up to {self.pairs_each:,} pairs each, that needs at "
+            f"least {self.fewest_annotators:,} annotators who finish, and at most {self.most_annotators:,}."
+        )
+
+
+def add_rounds(study: Study, items: Sequence[Item], rounds: range) -> None:
+    """Give each item one more slot for each round.
+
+    Order alternates from round to round and from item to item. So after any number of rounds each item is balanced
+    within one, and so are each comparison and the whole study.
+    """
+    for number in rounds:
+        ranks = random.sample(range(number * len(items), (number + 1) * len(items)), len(items))
+        Slot.objects.bulk_create(
+            (
+                Slot(
+                    study_id=study.pk,
+                    item_id=item.pk,
+                    round=number,
+                    flipped=(number + item.number) % 2 == 0,
+                    rank=rank,
+                    comparison=item.comparison,
+                    key_1=item.key_1,
+                    key_2=item.key_2,
+                )
+                for item, rank in zip(items, ranks, strict=True)
+            ),
+            batch_size=2000,
+        )
+
+
+def without_repeats(keys: Sequence[tuple[int, int]]) -> int:
+    """How many of these pairs one annotator gets, taking them in order and skipping any with a dialogue seen."""
+    seen: set[int] = set()
+    count = 0
+    for pair in keys:
+        if seen.isdisjoint(pair):
+            seen.update(pair)
+            count += 1
+    return count
+
+
+def needs(design: Design, items: Sequence[Item]) -> Needs:
+    keys = [(item.key_1, item.key_2) for item in items]
+    each = min(design.pairs_per_annotator, without_repeats(keys))
+    appearances = Counter(key for pair in keys for key in set(pair))
+    twins = Counter(frozenset(pair) for pair in keys)
+    # The most pairs that share a dialogue with one pair, itself included.
+    rivals = max(sum(appearances[key] for key in pair) - count * (len(pair) - 1) for pair, count in twins.items())
+    # In a fixed order, each of two groups has its own half of the slots.
+    groups = 2 if design.order == "fixed" else 1
+    quota = ceil(design.judgments_per_pair / groups)
+    slots = len(items) * design.judgments_per_pair
+    fewest = max(ceil(slots / each), design.judgments_per_pair * max(appearances.values()))
+    # While a slot is free, whoever stopped short of the cap must have judged one of its rivals.
+    short = rivals * quota - 1
+    most = groups * ((len(items) * quota - 1 - short) // each + short + 1)
+    return Needs(len(items), slots, each, fewest, max(fewest, min(most, slots)))

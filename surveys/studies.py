@@ -1,0 +1,156 @@
+"""A study's life: draft, launch, pause, extension and close."""
+
+from dataclasses import asdict, dataclass
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from evalsite.errors import UserError
+from evalsite.names import checked_name, free_name
+from generation.models import Corpus
+from surveys import materials, preflight, slots
+from surveys.design import Design
+from surveys.models import Change, Item, Response, Study, System
+
+Status = Study.Status
+TRANSITIONS = {
+    (Status.RUNNING, Status.PAUSED): Change.Kind.PAUSED,
+    (Status.PAUSED, Status.RUNNING): Change.Kind.RESUMED,
+    (Status.RUNNING, Status.CLOSED): Change.Kind.CLOSED,
+    (Status.PAUSED, Status.CLOSED): Change.Kind.CLOSED,
+    (Status.CLOSED, Status.RUNNING): Change.Kind.REOPENED,
+}
+
+
+@dataclass(frozen=True)
+class Review:
+    """What launching a draft would do."""
+
+    materials: materials.Materials
+    findings: list[preflight.Finding]
+    needs: slots.Needs
+
+
+def create(design: Design, owner: User | None = None, **fields: object) -> Study:
+    return _store(Study(owner=owner, **fields), design)
+
+
+@transaction.atomic
+def edit(study: Study, design: Design) -> Study:
+    return _store(_locked_draft(study), design)
+
+
+def clone(study: Study, owner: User | None = None) -> Study:
+    design = study.design.changed(name=free_name(f"{study.name}-copy", Study.objects.all()), codes={})
+    return create(design, owner, copied_from=study)
+
+
+def review(design: Design) -> Review:
+    prepared = materials.prepare(design)
+    return Review(prepared, preflight.check(prepared), slots.needs(prepared.design, prepared.items))
+
+
+def launch(study: Study, user: User | None = None) -> Review:
+    """Freeze a draft's texts, wording and rules, and open it."""
+    # Slow for a large study, so done before the transaction, which on SQLite holds up every other writer.
+    reviewed = review(study.design)
+    _launch(study, reviewed, user)
+    return reviewed
+
+
+def create_and_launch(design: Design, reviewed: Review | None = None, **fields: object) -> Study:
+    reviewed = reviewed or review(design)
+    with transaction.atomic():
+        study = create(design, None, **fields)
+        _launch(study, reviewed, None)
+    return study
+
+
+@transaction.atomic
+def set_status(study: Study, status: Status, user: User | None = None) -> None:
+    study = Study.locked(study.pk)
+    if study.status == status:
+        return
+    if (kind := TRANSITIONS.get((Status(study.status), status))) is None:
+        raise UserError(f"A {study.status} study cannot be made {status} this way.")
+    study.status, study.closed_at = status, timezone.now() if status == Status.CLOSED else None
+    study.save(update_fields=["status", "closed_at"])
+    record(study, kind, f"{study.filled:,} of {study.slot_count:,} slots were filled.", user)
+
+
+@transaction.atomic
+def extend(study: Study, judgments_per_pair: int, pairs_per_annotator: int, user: User | None = None) -> None:
+    study = Study.locked(study.pk)
+    if study.status not in (Status.RUNNING, Status.PAUSED):
+        raise UserError("Only a running or paused study can be extended.")
+    after = {"judgments_per_pair": judgments_per_pair, "pairs_per_annotator": pairs_per_annotator}
+    before = {key: getattr(study.design, key) for key in after}
+    if after == before or any(after[key] < before[key] for key in after):
+        raise UserError("An extension raises the judgments per pair or the pairs per annotator, and lowers neither.")
+    study.set_design(study.design.changed(**after))
+    items = list(study.items.filter(kind=Item.Kind.PAIR).defer("sides").order_by("number"))
+    materials.require_within_limit(len(items) * judgments_per_pair)
+    slots.add_rounds(study, items, range(before["judgments_per_pair"], judgments_per_pair))
+    needs = slots.needs(study.design, items)
+    summary = " ".join(
+        f"{key.replace('_', ' ').capitalize()}: from {before[key]} to {after[key]}."
+        for key in after
+        if after[key] != before[key]
+    )
+    record(study, Change.Kind.EXTENDED, summary, user, before=before, after=after, needs=asdict(needs))
+    study.slot_count, study.pairs_each = needs.slots, needs.pairs_each
+    study.save()
+
+
+@transaction.atomic
+def delete(study: Study) -> None:
+    study = Study.locked(study.pk)
+    if not study.simulated and Response.objects.filter(viewing__annotator__study=study).exists():
+        raise UserError("A study with people's answers in it cannot be deleted. Close it instead.")
+    study.slots.all().delete()
+    study.delete()
+
+
+def record(study: Study, kind: Change.Kind, summary: str, user: User | None = None, **details: object) -> None:
+    details |= {"filled": study.slots.filter(done=True).count(), "slots": study.slot_count}
+    Change.objects.create(study=study, kind=kind, summary=summary, user=user, details=details)
+
+
+@transaction.atomic
+def _launch(study: Study, reviewed: Review, user: User | None) -> None:
+    if _locked_draft(study).design != study.design:
+        raise UserError("The design was edited a moment ago. Check it again.")
+    prepared, needs = reviewed.materials, reviewed.needs
+    for item in prepared.items + prepared.checks:
+        item.study = study
+    Item.objects.bulk_create(prepared.items + prepared.checks, batch_size=500)
+    slots.add_rounds(study, prepared.items, range(prepared.design.judgments_per_pair))
+    study.set_design(prepared.design)
+    study.status, study.launched_at = Status.RUNNING, timezone.now()
+    study.slot_count, study.pairs_each = needs.slots, needs.pairs_each
+    study.save()
+    findings = [str(finding) for finding in reviewed.findings]
+    record(study, Change.Kind.LAUNCHED, str(needs), user, needs=asdict(needs), findings=findings)
+
+
+def _locked_draft(study: Study) -> Study:
+    study = Study.locked(study.pk)
+    if study.status != Status.DRAFT:
+        raise UserError("This study has been launched, so its design is frozen. Clone it to make another.")
+    return study
+
+
+def _store(study: Study, design: Design) -> Study:
+    checked_name(design.name, "study")
+    corpora = [Corpus.named(name) for name in design.corpora]
+    study.set_design(design)
+    study.sample = any(corpus.sample for corpus in corpora)
+    try:
+        with transaction.atomic():
+            study.save()
+            study.systems.all().delete()
+            System.objects.bulk_create(System(study=study, corpus=corpus) for corpus in corpora)
+    except IntegrityError:
+        raise UserError(f"There is already a study named {design.name!r}. Choose another name.") from None
+    return study

@@ -1,0 +1,85 @@
+"""The one normaliser that both sides of a pair go through, and the habits of writing that could tell them apart."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_CHARACTERS = str.maketrans(
+    dict.fromkeys("‘’‚‛`´ʼ′", "'")
+    | dict.fromkeys('"“”„‟«»″', " ")
+    | dict.fromkeys("‐‑", "-")
+    | dict.fromkeys("\u200b\ufeff\u00ad", "")
+    | {"…": "..."}
+)
+# Persona-Chat has no marks but . , ! ? and the apostrophe, and puts a space on both sides of the first four.
+# Each rule gives the same result with or without those spaces.
+_RULES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"[^\S\n]+", " "),
+        (r" ?\n ?", "\n"),
+        (r"(?<=\w) ?' (s|m|t|d|re|ve|ll)\b", r"'\1"),
+        (r"(?<=\w) (n't|'(?:s|m|d|re|ve|ll))\b(?!')", r"\1"),
+        (r"(?<=[^\W\d])-(?=\w)|(?<=\d)-(?=[^\W\d])", " "),
+        (r"(?<=[.,!?]) ?(?:[—–]+|--+|-(?= ))", " "),
+        (r"(?<=[^\W\d]) ?(?:[—–]+|--+|(?<= )-(?= )|[;:](?= ))", ","),
+        (r" ?([.,!?]+) ?", r"\1"),
+        (r"(?<=[.,!?])(?![.,!?)\]\n])", " "),
+        (r"(?<=\d)\. (?=\d)", "."),
+        (r"(?<=\d), (?=\d{3}\b)", ","),
+        (r"(?<=[(\[$]) | (?=[)\]%])", ""),
+        (r"(?<=[^.\s])[.,] ?$", ""),
+    )
+]
+_CONTRACTIONS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\bcan't\b", "cannot"),
+        (r"\bwon't\b", "will not"),
+        (r"\blet's\b", "let us"),
+        (r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should|must)n't\b", r"\1 not"),
+        (r"'m\b", " am"),
+        (r"'re\b", " are"),
+        (r"'ve\b", " have"),
+        (r"'ll\b", " will"),
+        (r"\b(i|you|he|she|we|they)'d (been|better)\b", r"\1 had \2"),
+        (r"\b(i|you|he|she|we|they)'d\b", r"\1 would"),
+        (r"\b(it|that|he|she|there|what|who)'s (been|got)\b", r"\1 has \2"),
+        (r"\b(it|that|he|she|there|here|what|who|where|how)'s\b", r"\1 is"),
+    )
+]
+_CONTRACTION = re.compile(r"n['’]t\b|['’](?:m|re|ve|ll)\b", re.IGNORECASE)
+HABITS = {
+    "capital letters": re.compile("[A-Z]"),
+    "a space before punctuation": re.compile(r" [.,!?]"),
+    "curly quote marks": re.compile("[‘’“”]"),
+    "a closing full stop": re.compile(r"\.$"),
+    "line breaks": re.compile(r"\n"),
+    "brackets or markup": re.compile(r"[(\[*_#<]"),
+    "emoji": re.compile("[\U0001f300-\U0001faff\u2600-\u27bf]"),
+    "contractions": _CONTRACTION,
+}
+
+
+def normalise(text: str, *, spell_out: bool = False) -> str:
+    """Lower case, plain marks, and the same spacing around punctuation. Line breaks stay."""
+    text = text.lower()
+    if not text.isascii() or '"' in text or "`" in text:
+        text = unicodedata.normalize("NFC", text).translate(_CHARACTERS)
+    for pattern, replacement in _RULES:
+        text = pattern.sub(replacement, text.strip())
+    if spell_out and "'" in text:
+        for pattern, replacement in _CONTRACTIONS:
+            text = pattern.sub(replacement, text)
+    return text.strip()
+
+
+def gaps(first: Sequence[str], second: Sequence[str]) -> dict[str, tuple[float, float]]:
+    """The habits that are common in one set of turns and rare in the other, with the share of turns in each."""
+    found = {}
+    for habit, pattern in HABITS.items():
+        one, two = (sum(bool(pattern.search(turn)) for turn in turns) / max(len(turns), 1) for turns in (first, second))
+        low, high = sorted((one, two))
+        if high - low > 0.4 or (high > 0.1 and low < high / 10):
+            found[habit] = (one, two)
+    return found

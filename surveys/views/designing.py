@@ -1,0 +1,78 @@
+"""Pages for listing, designing and launching studies."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from evalsite.accounts import signed_in
+from evalsite.errors import UserError
+from evalsite.responses import attachment, flashing_errors, showing_errors
+from generation.models import Corpus, Job
+from surveys import studies
+from surveys.design import Design
+from surveys.forms.design import DesignForm
+from surveys.forms.running import UploadForm
+from surveys.models import Study
+
+
+def study_list(request: HttpRequest) -> HttpResponse:
+    form = UploadForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        with showing_errors(form):
+            file = form.cleaned_data["file"]
+            return redirect(studies.create(Design.read(file, file.name), signed_in(request)))
+    page = Paginator(Study.objects.all(), 50).get_page(request.GET.get("page"))
+    Study.count_slots(listed := list(page))
+    return render(request, "studies/list.html", {"page": page, "studies": listed, "form": form})
+
+
+def study_design(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk) if pk else None
+    form = DesignForm(request.POST or None, study.design.model_dump() if study else _suggestion(request))
+    try:
+        if design := form.design():
+            return redirect(studies.edit(study, design) if study else studies.create(design, signed_in(request)))
+    except UserError as error:
+        form.error = str(error)
+    context = {"form": form, "study": study, "enough_corpora": Corpus.objects.count() > 1}
+    return render(request, "studies/design.html", context)
+
+
+def study_launch(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    if study.status == Study.Status.DRAFT:
+        with flashing_errors(request):
+            if request.method != "POST":
+                return render(request, "studies/launch.html", {"study": study, "review": studies.review(study.design)})
+            messages.success(request, f"Launched. {studies.launch(study, signed_in(request)).needs}")
+    return redirect(study)
+
+
+@require_POST
+def study_clone(request: HttpRequest, pk: int) -> HttpResponse:
+    return redirect("study-edit", studies.clone(get_object_or_404(Study, pk=pk), signed_in(request)).pk)
+
+
+@require_POST
+def study_delete(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    with flashing_errors(request):
+        studies.delete(study)
+        messages.success(request, f"Deleted {study.name}.")
+        return redirect("studies")
+    return redirect(study)
+
+
+def study_toml(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    return attachment([study.design.to_toml()], study.name, "toml")
+
+
+def _suggestion(request: HttpRequest) -> dict[str, Any]:
+    """Coming from a generated corpus, start with it against its source."""
+    job = Job.objects.filter(corpus__name=request.GET.get("corpus", "").replace("\0", "")).first()
+    return {"corpora": [job.corpus.name, job.source.name]} if job else {}

@@ -1,0 +1,68 @@
+"""A study as an annotator would see it. Nothing is stored: the step is in the address."""
+
+import random
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from evalsite.errors import UserError
+from surveys import materials, quality
+from surveys.forms.answers import AnswerForm, BackgroundForm
+from surveys.models import Item, Study, Viewing
+from surveys.views import screens
+
+DRAWN_PAIRS = 50
+
+
+def preview(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    try:
+        items = _items(study)
+    except UserError as error:
+        messages.error(request, str(error))
+        return redirect(study)
+    steps: list[str | Item] = ["consent", *(["background"] if study.design.background else []), *items, "end"]
+    first_item = len(steps) - len(items) - 1
+    number = request.GET.get("step", "")
+    step = min(int(number) if number.isdecimal() and len(number) < 6 else 0, len(steps) - 1)
+    context: dict[str, Any] = {"preview": study.get_absolute_url(), "action": f"?step={step}"}
+    current, following = steps[step], f"?step={step + 1}"
+    if isinstance(current, Item):
+        flipped = random.Random(f"{study.pk}:{step}").random() < 0.5
+        viewing = Viewing(item=current, flipped=flipped, position=step - first_item + 1, expected_total=len(items))
+        if request.method != "POST":
+            return screens.pair(request, study, viewing, **context)
+        form = AnswerForm(study.design, request.POST)
+        if current.kind == Item.Kind.PRACTICE and form.is_valid():
+            correct = quality.is_correct(study.design, viewing, [answer.choice for answer in form.answers()])
+            return screens.feedback(request, study, viewing, bool(correct), **context | {"action": following})
+    if request.POST.get("consent") == "no":
+        return screens.ending(request, study, "declined", **context)
+    if request.method == "POST":
+        return redirect(request.path + following)
+    if current == "end":
+        return screens.ending(request, study, "completed", **context)
+    return screens.screen(request, study, str(current), 200, form=BackgroundForm(study.design), **context)
+
+
+def _items(study: Study) -> list[Item]:
+    """Practice, then pairs as one annotator might get them, then the other checks."""
+    if study.launched_at:
+        checks = list(study.items.exclude(kind=Item.Kind.PAIR).order_by("pk"))
+        pks = list(study.items.filter(kind=Item.Kind.PAIR).order_by("pk").values_list("pk", flat=True))
+        drawn = random.Random(study.pk).sample(pks, min(len(pks), DRAWN_PAIRS))
+        pairs = list(study.items.filter(pk__in=drawn).order_by("pk"))
+    else:
+        prepared = materials.prepare(study.design.changed(max_pairs=study.design.max_pairs or DRAWN_PAIRS))
+        checks, pairs = prepared.checks, prepared.items
+    random.Random(study.pk).shuffle(pairs)
+    seen: set[int] = set()
+    chosen: list[Item] = []
+    for item in pairs:
+        if len(chosen) < study.design.pairs_per_annotator and seen.isdisjoint((item.key_1, item.key_2)):
+            seen |= {item.key_1, item.key_2}
+            chosen.append(item)
+    practice = len(study.design.practice)
+    return checks[:practice] + chosen + checks[practice:]

@@ -1,0 +1,121 @@
+"""Pages for watching and steering a study."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from evalsite.accounts import admin_required, signed_in
+from evalsite.responses import attachment, flashing_errors, showing_errors
+from surveys import entry, exports, monitor, quality, studies
+from surveys.design import Codes
+from surveys.forms.running import ExtendForm, InviteForm
+from surveys.models import Annotator, Study
+
+RECENT_CHANGES = 30
+PAGE_SIZE = 50
+
+
+def study_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    if study.status == Study.Status.DRAFT:
+        return render(request, "studies/draft.html", {"study": study, "design": study.design})
+    context = {
+        "study": study,
+        "design": study.design,
+        "overview": monitor.overview(study),
+        "changes": study.changes.select_related("user").order_by("-pk")[:RECENT_CHANGES],
+        "extend_form": ExtendForm(initial=study.design_data),
+        "link": _link(study),
+    }
+    return render(request, "studies/monitor.html", context)
+
+
+@require_POST
+def study_status(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    if (status := request.POST.get("status", "")) in Study.Status:
+        with flashing_errors(request):
+            studies.set_status(study, Study.Status(status), signed_in(request))
+    return redirect(study)
+
+
+@require_POST
+def study_extend(request: HttpRequest, pk: int) -> HttpResponse:
+    study, form = get_object_or_404(Study, pk=pk), ExtendForm(request.POST)
+    if form.is_valid():
+        with showing_errors(form):
+            studies.extend(study, **form.cleaned_data, user=signed_in(request))
+            messages.success(request, "The study is extended, and the change is recorded.")
+    for errors in form.errors.values():
+        messages.error(request, str(errors[0]))
+    return redirect(study)
+
+
+def recruiting(request: HttpRequest, pk: int) -> HttpResponse:
+    study, form = get_object_or_404(Study, pk=pk), InviteForm(request.POST or None)
+    if form.is_valid():
+        with showing_errors(form):
+            entry.invite(study, form.cleaned_data["count"])
+            return redirect("study-recruiting", pk)
+    context = {
+        "study": study,
+        "recruiting": study.design.recruiting,
+        "link": _link(study),
+        "codes": [(info.title or way.replace("_", " "), study.code(way)) for way, info in Codes.model_fields.items()],
+        "form": form,
+        "page": Paginator(study.invitations.select_related("annotator"), PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return render(request, "studies/recruiting.html", context)
+
+
+def invitations_csv(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    rows = ({"link": invitation.link} for invitation in study.invitations.all())
+    return attachment(exports.as_csv(["link"], rows), f"{study.name} invitations", "csv")
+
+
+def annotators(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    page = Paginator(study.annotators.all(), PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {"study": study, "page": page, "activity": monitor.activity(list(page))}
+    return render(request, "studies/annotators.html", context)
+
+
+@require_POST
+def exclusion(request: HttpRequest, pk: int, number: int) -> HttpResponse:
+    annotator = get_object_or_404(Annotator, study=pk, number=number)
+    with flashing_errors(request):
+        if "undo" in request.POST:
+            quality.reinstate(annotator, signed_in(request))
+            messages.success(request, f"{annotator} counts again, in every slot that has not been refilled.")
+        else:
+            quality.exclude(annotator, request.POST.get("reason", ""), signed_in(request))
+            messages.success(request, f"{annotator} is excluded, and their slots are free.")
+    response = redirect("study-annotators", pk)
+    response["Location"] += f"?page={(number - 1) // PAGE_SIZE + 1}"
+    return response
+
+
+@admin_required
+def study_export(request: HttpRequest, pk: int, format: str) -> StreamingHttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    if format not in ("csv", "jsonl"):
+        raise Http404
+    return attachment(exports.export(study, format), study.name, format)
+
+
+@admin_required
+def panel_export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    return attachment(exports.as_csv(exports.PANEL_COLUMNS, exports.panel_rows(study)), f"{study.name} payments", "csv")
+
+
+def _link(study: Study) -> str:
+    """The link to hand out, with the placeholders that a panel fills in."""
+    recruiting = study.design.recruiting
+    if recruiting.entry == "prolific":
+        ids = {recruiting.id_parameter: "PROLIFIC_PID", "STUDY_ID": "STUDY_ID", "SESSION_ID": "SESSION_ID"}
+        return study.link + "?" + "&".join(key + "={{%" + placeholder + "%}}" for key, placeholder in ids.items())
+    return f"{study.link}?{recruiting.id_parameter}=" if recruiting.from_panel else study.link

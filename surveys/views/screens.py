@@ -1,0 +1,85 @@
+"""The annotator's screens, drawn the same for the questionnaire and for its preview."""
+
+from collections.abc import Mapping
+from math import ceil
+from typing import Any
+from urllib.parse import quote
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from surveys import quality, questionnaire
+from surveys.forms.answers import MAX_TEXT_CHARACTERS
+from surveys.models import Study, Viewing
+
+ENDINGS = {
+    "completed": ("Thank you", "You have finished, and your answers are saved."),
+    "out_of_pairs": ("Thank you", "There are no more pairs for you to judge. Any answers that you gave are saved."),
+    "declined": ("You chose not to take part", "That is fine. Thank you for looking."),
+    "screened_out": ("Thank you for your interest", "This study is looking for people with another background."),
+    "failed_checks": ("The study has ended for you", "Your answers did not pass its attention checks."),
+    "withdrawn": ("You have withdrawn", "Your answers have been erased."),
+    "full": ("This study needs no more people", "Thank you for your interest."),
+}
+
+
+def screen(request: HttpRequest, study: Study, name: str, status: int = 200, **context: Any) -> HttpResponse:
+    # Only the design goes to the template, and never the study with its telling name.
+    return render(request, f"questionnaire/{name}.html", {"design": study.design, **context}, status=status)
+
+
+def notice(request: HttpRequest, study: Study, heading: str, text: str, status: int = 200, **more: Any) -> HttpResponse:
+    return screen(request, study, "notice", status, heading=heading, text=text, **more)
+
+
+def ending(request: HttpRequest, study: Study, way: str, panel_id: str = "", **more: Any) -> HttpResponse:
+    code = study.code(way) if way != "full" or study.design.recruiting.from_panel else ""
+    url = study.design.recruiting.return_url.replace("{code}", code).replace("{id}", quote(panel_id, safe=""))
+    return notice(request, study, *ENDINGS[way], code=code, return_url=url, **more)
+
+
+def pair(
+    request: HttpRequest, study: Study, viewing: Viewing, sent: Mapping[str, Any] | None = None, **more: Any
+) -> HttpResponse:
+    """`sent` holds the choices of a submission that was refused, so that they are kept."""
+    sent = sent or {}
+    return screen(
+        request,
+        study,
+        "pair",
+        **_transcripts(viewing),
+        token=viewing.token,
+        questions=[
+            {"asked": question, "choice": sent.get(f"q{index}"), "reason": sent.get(f"r{index}", "")}
+            for index, question in enumerate(study.design.questions)
+        ],
+        wait=ceil(questionnaire.seconds_to_wait(study.design, viewing) * 1000),
+        max_reason=MAX_TEXT_CHARACTERS,
+        **more,
+    )
+
+
+def feedback(request: HttpRequest, study: Study, viewing: Viewing, correct: bool, **more: Any) -> HttpResponse:
+    known = quality.known_pair(study.design, viewing.item)
+    return screen(
+        request,
+        study,
+        "feedback",
+        **_transcripts(viewing),
+        correct=correct,
+        question=study.design.questions[known.question - 1].text,
+        right=quality.right_choice(viewing).upper(),
+        feedback=known.feedback,
+        **more,
+    )
+
+
+def _transcripts(viewing: Viewing) -> dict[str, Any]:
+    sides = viewing.item.shown(viewing.flipped)
+    return {
+        "sides": list(zip("AB", sides, strict=True)),
+        "noun": "Text" if all(len(side["turns"]) == 1 for side in sides) else "Dialogue",
+        "practice": viewing.item.kind == viewing.item.Kind.PRACTICE,
+        "position": viewing.position,
+        "total": viewing.expected_total,
+    }

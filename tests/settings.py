@@ -1,0 +1,15 @@
+"""The product's own settings, in a home that is thrown away."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["EVALSITE_HOME"] = tempfile.mkdtemp(prefix="evalsite-test-")
+atexit.register(shutil.rmtree, os.environ["EVALSITE_HOME"], ignore_errors=True)
+os.environ.pop("EVALSITE_URL", None)
+os.environ.pop("CELERY_BROKER_URL", None)
+
+from evalsite.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
