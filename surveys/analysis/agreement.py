@@ -96,5 +96,5 @@ def most_disputed(judgments: Judgments, votes: Votes) -> list[Dispute]:
             (names[pick], judgments.label("reason", row)) for pick, row in zip(picks, rows.tolist(), strict=True)
         ]
         given = [reason for reason in reasons if reason[1]][:MAX_REASONS]
-        disputes.append(Dispute(judgments.label("item", int(rows[0])), dict(sorted(counts.items())), given))
+        disputes.append(Dispute(judgments.label("item", int(rows[0])), sorted(counts.items()), given))
     return disputes

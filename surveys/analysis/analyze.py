@@ -59,8 +59,8 @@ def analyze(judgments: Judgments, record: Record) -> Analysis:
         level=level,
         looks=looks,
         looks_taken=len(taken) + (not record.collecting and not stopped_as_planned),
-        simulated=len(judged.having("simulated", *YES)) > 0,
-        sample=len(judged.having("sample", *YES)) > 0,
+        simulated=record.simulated or len(judged.having("simulated", *YES)) > 0,
+        sample=record.sample or len(judged.having("sample", *YES)) > 0,
         flow=[
             Flow(status, rows.count_distinct("annotator"), len(rows))
             for status in STATUSES
@@ -68,6 +68,7 @@ def analyze(judgments: Judgments, record: Record) -> Analysis:
         ],
         participants=list(record.flow),
         changes=list(record.changes),
+        notes=[record.notes] * bool(record.notes),
         questions=[
             _question(text, position == main and bool(record.questions), rows, plan, level)
             for position, (text, rows) in enumerate(asked.items())
@@ -77,17 +78,7 @@ def analyze(judgments: Judgments, record: Record) -> Analysis:
     _describe(analysis)
     analysis.stage = _stage(analysis, collected, may_stop, stopped_as_planned)
 
-    flags = {
-        wording.SIMULATED: analysis.simulated,
-        wording.SAMPLE: analysis.sample,
-        wording.INTERIM: analysis.interim,
-        f"Unplanned stop: the study closed at {collected:,} of {record.planned_judgments:,} planned judgments. "
-        "If the figures prompted that, false verdicts are likelier than stated.": short
-        and not (record.collecting or may_stop),
-        f"Unplanned extension: the study went past its {record.planned_judgments:,} planned judgments. "
-        "If the figures prompted that, false verdicts are likelier than stated.": record.extended,
-    }
-    analysis.warnings = [text for text, applies in flags.items() if applies]
+    analysis.warnings = _warnings(analysis, record, collected, short and not (record.collecting or may_stop))
     if len(judged) > len(usable):
         analysis.notes.append(
             f"Left out: {wording.counted(len(judged) - len(usable), 'judgment')} of a system against itself."
@@ -209,6 +200,20 @@ def _describe(analysis: Analysis) -> None:
             measured.sentence = wording.measure_sentence(measured, alpha)
 
 
+def _warnings(analysis: Analysis, record: Record, collected: int, cut_short: bool) -> list[str]:
+    planned = f"{record.planned_judgments:,} planned judgments for each question"
+    risk = "If the figures prompted that, false verdicts are likelier than stated."
+    flags = {
+        wording.SIMULATED: analysis.simulated,
+        wording.SAMPLE: analysis.sample,
+        wording.INTERIM: analysis.interim,
+        f"Unplanned stop: the study closed at {collected:,} of {planned}. {risk}": cut_short,
+        f"Unplanned extension: the study was extended past its {planned}. {risk}": record.extended,
+        f"Unplanned extension: the study was closed, gave its verdicts, and was reopened. {risk}": record.reopened,
+    }
+    return [text for text, applies in flags.items() if applies]
+
+
 def _stage(analysis: Analysis, collected: int, may_stop: bool, stopped_as_planned: bool) -> str:
     looks, taken = analysis.looks, analysis.looks_taken
     if stopped_as_planned:
@@ -222,6 +227,8 @@ def _stage(analysis: Analysis, collected: int, may_stop: bool, stopped_as_planne
             f"The next verdicts come at look {taken + 1} of {len(looks)}, at {looks[taken].judgments:,} judgments "
             f"for each question. There are {collected:,} so far."
         )
+    if collected >= looks[-1].judgments:
+        return "Verdicts come when the extended study fills or is closed."
     return (
         f"Verdicts come when the study fills or is closed. It has {collected:,} of {looks[-1].judgments:,} planned "
         "judgments for each question. Stopping as soon as the figures look good would produce false winners."

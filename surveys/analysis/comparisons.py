@@ -58,7 +58,9 @@ def compare(votes: Votes, system: int, opponent: int, names: list[str], plan: Pl
     rate = _share(used.scores(system), found, alpha)
     won = decisive.scores(system)
     rows = (f"{names[system]} shown first", f"{names[system]} shown second")
-    order = contrast("Order by choice", rows, decisive, won, decisive.first != system, plan.alpha)
+    order = contrast(
+        f"{names[system]} vs {names[opponent]}, by order", rows, decisive, won, decisive.first != system, plan.alpha
+    )
     return Comparison(
         system=names[system],
         opponent=names[opponent],

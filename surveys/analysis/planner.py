@@ -11,7 +11,7 @@ from evalsite.errors import UserError
 from surveys.analysis.clustering import HIDDEN_CORRELATION, Codes, Floats, distinct, renumber
 from surveys.analysis.judgments import Judgments
 from surveys.analysis.looks import look_levels
-from surveys.analysis.plan import MAX_LOOKS
+from surveys.analysis.plan import MAX_LOOKS, Plan
 
 QUOTAS = (1, 2, 4, 6, 8, 10, 12, 16, 20, 24, 30, 36, 42, 50, 60, 80, 100, 150, 200)
 MIN_CLUSTERS = 10
@@ -24,23 +24,28 @@ class Needs(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    smallest_effect: float = Field(0.1, ge=0.01, le=0.45)
-    power: float = Field(0.8, ge=0.5, le=0.99)
-    alpha: float = Field(0.05, ge=0.001, le=0.2)
-    looks: int = Field(1, ge=1, le=MAX_LOOKS)
-    comparisons: int = Field(1, ge=1, le=100)
-    questions: int = Field(1, ge=1, le=20)
-    max_pairs: int = Field(1000, ge=MIN_CLUSTERS, le=100_000)
+    smallest_effect: float = Field(default=0.1, gt=0, lt=0.5)
+    power: float = Field(default=0.8, ge=0.5, le=0.99)
+    alpha: float = Field(default=0.05, ge=0.001, le=0.2)
+    looks: int = Field(default=1, ge=1, le=MAX_LOOKS)
+    comparisons: int = Field(default=1, ge=1, le=200)
+    questions: int = Field(default=1, ge=1, le=20)
+    max_pairs: int = Field(default=1000, ge=MIN_CLUSTERS, le=100_000)
     """For each comparison."""
-    max_pairs_per_annotator: int = Field(20, ge=1, le=500)
-    min_judgments_per_pair: int = Field(2, ge=1, le=100)
-    annotator_correlation: float = Field(0.04, ge=0, le=0.9)
-    pair_correlation: float = Field(0.165, ge=0, le=0.9)
-    tie_share: float = Field(0.0, ge=0, le=0.9)
-    seconds_per_pair: float = Field(60, ge=1, le=3600)
-    minutes_to_start: float = Field(3, ge=0, le=120)
-    hourly_cost: float = Field(16, ge=0, le=1_000_000)
-    cost_per_pair: float = Field(0, ge=0, le=1_000_000)
+    max_pairs_per_annotator: int = Field(default=20, ge=1, le=500)
+    min_judgments_per_pair: int = Field(default=2, ge=1, le=100)
+    annotator_correlation: float = Field(default=0.04, ge=0, le=0.9)
+    pair_correlation: float = Field(default=0.165, ge=0, le=0.9)
+    tie_share: float = Field(default=0.0, ge=0, le=0.9)
+    seconds_per_pair: float = Field(default=60, ge=1, le=3600)
+    minutes_to_start: float = Field(default=3, ge=0, le=120)
+    hourly_cost: float = Field(default=16, ge=0, le=1_000_000)
+    cost_per_pair: float = Field(default=0, ge=0, le=1_000_000)
+
+    @classmethod
+    def of(cls, plan: Plan, comparisons: int, questions: int) -> "Needs":
+        planned = plan.model_dump(include={"smallest_effect", "alpha", "looks"})
+        return cls(**planned, comparisons=comparisons, questions=questions)
 
     @model_validator(mode="after")
     def _correlations_fit(self) -> "Needs":

@@ -20,6 +20,7 @@ from surveys.analysis.record import Record
 BUNDLE_JUDGMENTS, BUNDLE_RECORD = "judgments.csv", "study.json"
 MAX_BYTES = 2_000_000_000
 MAX_ARRAY_BYTES = 500_000_000  # a JSON array is parsed whole
+MAX_CELL = 10_000_000
 MAX_TITLE_LINES = 50
 SEPARATORS = ",;\t|"
 ARENA_WINNERS = {"model_a": "a", "model_b": "b", "tie": "tie", "tie (bothbad)": "tie", "both_bad": "tie"}
@@ -33,7 +34,7 @@ def read_judgments(file: IO[bytes]) -> tuple[Judgments, Record]:
     file.seek(0)
     is_zip = file.read(4) == b"PK\x03\x04"
     file.seek(0)
-    return _read_bundle(file) if is_zip else (_read_text(file, size), Record())
+    return _read_bundle(file) if is_zip else (_with_distinct_names(_read_text(file, size)), Record())
 
 
 def _read_bundle(file: IO[bytes]) -> tuple[Judgments, Record]:
@@ -103,6 +104,7 @@ def _read_csv(text: Iterator[str]) -> Judgments:
     for name in filter(None, wanted):
         if names.count(name) > 1:
             raise UserError(f"Line {header_line}: the header has two columns named {name}.")
+    csv.field_size_limit(MAX_CELL)  # files often carry the judged texts too
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
     lines, width, choice = array("I"), len(names), names.index("choice")
 
@@ -126,7 +128,7 @@ def _read_csv(text: Iterator[str]) -> Judgments:
 
     columns = encode(wanted, rows())
     columns = {name: column.relabel(lambda cell: SPREADSHEET_GUARD.sub("", cell)) for name, column in columns.items()}
-    return _with_distinct_names(Judgments.checked(columns, lambda row: f"Line {lines[row]}"))
+    return Judgments.checked(columns, lambda row: f"Line {lines[row]}")
 
 
 def _with_distinct_names(judgments: Judgments) -> Judgments:
@@ -170,9 +172,9 @@ def _from_records(records: Iterable[tuple[int, Any]], noun: str) -> Judgments:
             if any(isinstance(cell, list | dict) for cell in cells):
                 raise UserError(f"{place} has a list or an object where a name or a choice belongs.")
             numbers.append(number)
-            yield ["" if cell is None else str(cell).encode(errors="replace").decode() for cell in cells]
+            yield ["" if cell is None else str(cell)[:MAX_CELL].encode(errors="replace").decode() for cell in cells]
 
-    return _with_distinct_names(Judgments.checked(encode(names, rows()), lambda row: f"{noun} {numbers[row]}"))
+    return Judgments.checked(encode(names, rows()), lambda row: f"{noun} {numbers[row]}")
 
 
 def _battle(battle: dict[str, Any], place: str) -> list[Any]:

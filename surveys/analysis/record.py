@@ -11,13 +11,17 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str = ""
+    notes: str = ""
     plan: Plan = Plan()
     questions: tuple[str, ...] = ()
     """In the study's order, whether or not they have judgments yet."""
     planned_judgments: NonNegativeInt = 0
     """For each question, as at launch; 0 where no size was planned."""
     extended: bool = False
+    reopened: bool = False
     collecting: bool = False
+    simulated: bool = False
+    sample: bool = False
     changes: tuple[str, ...] = ()
     flow: tuple[tuple[str, NonNegativeInt], ...] = ()
     """How many people reached each stage, or left at it."""

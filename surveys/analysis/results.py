@@ -122,7 +122,7 @@ class Measure:
 @dataclass
 class Dispute:
     item: str
-    votes: dict[str, int]
+    votes: list[tuple[str, int]]
     reasons: list[tuple[str, str]]
     """What was chosen, and why."""
 

@@ -1,5 +1,6 @@
 from surveys.models.annotators import Annotator, Arrival, Invitation, Judgment, Response, Viewing
 from surveys.models.items import Item, Slot
+from surveys.models.results import Measurement, Upload
 from surveys.models.studies import Change, Study, System
 
 __all__ = [
@@ -9,9 +10,11 @@ __all__ = [
     "Invitation",
     "Item",
     "Judgment",
+    "Measurement",
     "Response",
     "Slot",
     "Study",
     "System",
+    "Upload",
     "Viewing",
 ]

@@ -155,7 +155,7 @@ def test_the_most_disputed_pair_comes_with_its_reasons(analysed):
     choices = {"calm": "aaaa", "close": "aabb", "near": "aaab"}
     rows = [(r, item, "gen", "real", c, "rhymes" * (r == 0)) for item in choices for r, c in enumerate(choices[item])]
     first, second = analysed(rows, "reason").questions[0].disputed
-    assert (first.item, first.votes, first.reasons) == ("close", {"gen": 2, "real": 2}, [("gen", "rhymes")])
+    assert (first.item, first.votes, first.reasons) == ("close", [("gen", 2), ("real", 2)], [("gen", "rhymes")])
     assert second.item == "near"
 
 

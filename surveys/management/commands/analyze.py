@@ -1,0 +1,40 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from evalsite.commands import EvalsiteCommand
+from evalsite.errors import UserError
+from surveys.analysis.plan import Plan
+
+PLAN_OPTIONS = {"ties": str, "alpha": float, "equivalence_margin": float}
+
+
+class Command(EvalsiteCommand):
+    help = "Analyse judgments from anywhere: Judgment CSV or JSONL, Arena battles, or a published bundle."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--json", action="store_true", help="Print every figure as JSON.")
+        for name, kind in PLAN_OPTIONS.items():
+            field = Plan.model_fields[name]
+            parser.add_argument(
+                f"--{name.replace('_', '-')}", type=kind, help=f"{field.description} Default: {field.default}."
+            )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        from surveys.analysis.analyze import analyze, to_json
+        from surveys.analysis.readers import read_judgments
+        from surveys.results.markup import plain
+
+        with options["file"].open("rb") as file:
+            judgments, record = read_judgments(file)
+        chosen = {name: options[name] for name in PLAN_OPTIONS if options[name] is not None}
+        try:
+            record = record.replanned(Plan.model_validate(record.plan.model_dump() | chosen))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise UserError(f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg']}.") from None
+        analysis = analyze(judgments, record)
+        self.stdout.write(to_json(analysis) if options["json"] else plain(analysis))

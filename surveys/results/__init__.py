@@ -1,0 +1,1 @@
+"""Results, planning and publishing: the pages and files that show an analysis."""

@@ -1,0 +1,76 @@
+from typing import Any
+
+from django import forms
+from pydantic import ValidationError
+
+from evalsite.names import MAX_NAME_LENGTH
+from surveys.analysis.plan import MAX_LOOKS, Plan
+from surveys.analysis.planner import Needs
+from surveys.models import Study
+
+MAX_UPLOAD_BYTES = 250_000_000
+PLAN_HELP = {name: field.description or "" for name, field in Plan.model_fields.items()}
+
+
+class PlannerForm(forms.Form):
+    """The fields are those of `Needs`, which checks their ranges."""
+
+    GROUPS = {
+        "What you want to find": ("smallest_effect", "power", "comparisons", "questions"),
+        "Limits": ("max_pairs", "max_pairs_per_annotator", "min_judgments_per_pair"),
+        "Time and money": ("seconds_per_pair", "minutes_to_start", "hourly_cost", "cost_per_pair"),
+        "Statistics": ("pilot", "annotator_correlation", "pair_correlation", "tie_share", "alpha", "looks"),
+    }
+
+    smallest_effect = forms.FloatField(help_text=PLAN_HELP["smallest_effect"])
+    power = forms.FloatField(help_text="The chance of finding it, if it is there. 0.8 is usual.")
+    comparisons = forms.IntegerField(help_text="Two systems make 1; three, all against all, make 3.")
+    questions = forms.IntegerField(help_text="More comparisons and questions need more evidence for each.")
+    max_pairs = forms.IntegerField(label="Pairs available", help_text="For each comparison.")
+    max_pairs_per_annotator = forms.IntegerField(label="Most pairs for one annotator")
+    min_judgments_per_pair = forms.IntegerField(
+        label="Fewest judgments per pair", help_text="With 2, each pair is seen in both orders and agreement is known."
+    )
+    seconds_per_pair = forms.FloatField()
+    minutes_to_start = forms.FloatField(help_text="Consent, instructions, practice and checks.")
+    hourly_cost = forms.FloatField(help_text="Pay and the panel's fee, in any currency.")
+    cost_per_pair = forms.FloatField(help_text="Of making one more pair, if any.")
+    pilot = forms.ModelChoiceField(
+        Study.objects.exclude(launched_at=None),
+        required=False,
+        empty_label="None",
+        help_text="A pilot study replaces the next three figures, and the seconds per pair, with its own.",
+    )
+    annotator_correlation = forms.FloatField(help_text="How alike one annotator's judgments are, from 0 to 1.")
+    pair_correlation = forms.FloatField(help_text="How alike the judgments of one pair are, from 0 to 1.")
+    tie_share = forms.FloatField(label="Share of ties")
+    alpha = forms.FloatField(help_text=PLAN_HELP["alpha"])
+    looks = forms.IntegerField(min_value=1, max_value=MAX_LOOKS, help_text=PLAN_HELP["looks"])
+
+    def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [(title, [self[name] for name in names]) for title, names in self.GROUPS.items()]
+
+    def needs(self) -> Needs | None:
+        if not self.is_valid():
+            return None
+        try:
+            return Needs(**{name: self.cleaned_data[name] for name in Needs.model_fields})
+        except ValidationError as error:
+            for problem in error.errors():
+                field = str(problem["loc"][0]) if problem["loc"] else None
+                self.add_error(field, problem["msg"].removeprefix("Value error, "))
+            return None
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(help_text="Judgment CSV or JSONL, Arena battles, or a bundle; up to 250 MB.")
+    name = forms.CharField(max_length=MAX_NAME_LENGTH, required=False, help_text="The file's name, if left empty.")
+    ties = forms.ChoiceField(
+        required=False,
+        choices=[("", "Leave ties out, unless a bundle's plan says otherwise"), ("split", "Count a tie as half a win")],
+    )
+
+    def clean_file(self) -> Any:
+        if self.cleaned_data["file"].size > MAX_UPLOAD_BYTES:
+            raise forms.ValidationError("This file is too large to upload. Give it to the analyze command instead.")
+        return self.cleaned_data["file"]

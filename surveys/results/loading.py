@@ -1,0 +1,77 @@
+"""A study's judgments from the database, as the table that `analyze` reads from its export."""
+
+import io
+
+import numpy as np
+
+from surveys.analysis.clustering import Codes
+from surveys.analysis.judgments import Column, Judgments, encode
+from surveys.analysis.readers import read_judgments
+from surveys.analysis.record import Record
+from surveys.exports import GROUPS
+from surveys.models import Annotator, Item, Judgment, Response, Study, Upload
+from surveys.results.measuring import measures_of
+from surveys.results.records import record_of
+
+VIEWING = "response__viewing"
+
+
+def load(subject: Study | Upload, described: bool = False) -> tuple[Judgments, Record]:
+    if isinstance(subject, Upload):
+        return read_judgments(io.BytesIO(subject.data))
+    # The record comes first: a study that fills in between is then shown as interim, not as cut short.
+    record = record_of(subject, described)
+    return judgments_of(subject), record
+
+
+def judgments_of(study: Study) -> Judgments:
+    """Only what varies is fetched for each judgment. The rest is fetched once for each item or annotator."""
+    design = study.design
+    # A look sees the judgments that had arrived by then. Without early looks, the export's cheaper order serves.
+    order = ["response__created_at"] * (design.plan.looks > 1) + ["response", "question"]
+    rows = (
+        Judgment.objects.filter(response__viewing__annotator__study=study)
+        .annotate(status=Response.status(VIEWING))
+        .order_by(*order)
+    )
+    own, joined = ("question", "choice", "status", "reason"), ("annotator", "item", "flipped")
+    columns = encode(own + joined, rows.values_list(*own, *(f"{VIEWING}__{name}" for name in joined)).iterator())
+    flipped = columns.pop("flipped")
+    is_flipped = np.array([label == "True" for label in flipped.labels], bool)[flipped.codes]
+    columns["question"] = columns["question"].relabel(lambda index: design.questions[int(index)].text)
+
+    people = study.annotators.values_list("pk", "number", "flipped", "background")
+    backgrounds = [f"background_{number}" for number in range(1, len(design.background) + 1)]
+    of_annotator = encode(
+        ["pk", "annotator", "group", *backgrounds],
+        (
+            (pk, Annotator.label(number), GROUPS[group], *(answers or [""] * len(backgrounds)))
+            for pk, number, group, answers in people
+        ),
+    )
+    annotator = _positions(of_annotator.pop("pk"), columns["annotator"])
+    columns |= {name: column.take(annotator) for name, column in of_annotator.items()}
+
+    fields = ("pk", "kind", "number", "source", "system_1", "system_2", "words_1", "words_2")
+    items = study.items.values_list(*fields)
+    of_item = encode(["pk", "item", *fields[3:]], ((pk, Item.label(kind, n), *rest) for pk, kind, n, *rest in items))
+    item = _positions(of_item["pk"], columns["item"])
+    columns |= {name: of_item[name].take(item) for name in ("item", "source")}
+    sided = {stem: (of_item[f"{stem}_1"], of_item[f"{stem}_2"]) for stem in ("system", "words")}
+    for name, values in measures_of(study).items():
+        sides = encode(["1", "2"], (values.get(int(pk), (None, None)) for pk in of_item["pk"].labels))
+        sided[f"measure_{name}"] = (sides["1"], sides["2"])
+    for stem, (one, two) in sided.items():
+        codes, labels = np.stack([one.codes, two.codes + len(one.labels)]), one.labels + two.labels
+        columns[f"{stem}_a"] = Column(codes[1 * is_flipped, item], labels)
+        columns[f"{stem}_b"] = Column(codes[1 - is_flipped, item], labels)
+
+    for name in ("simulated", "sample"):
+        columns[name] = Column(np.zeros(len(item), np.int32), [str(getattr(study, name))])
+    return Judgments.checked(columns)
+
+
+def _positions(keys: Column, wanted: Column) -> Codes:
+    """For each wanted key, the row of the table that has these distinct keys."""
+    rows = {key: row for row, key in enumerate(keys.labels)}
+    return np.array([rows[key] for key in wanted.labels], np.intp)[wanted.codes]

@@ -1,0 +1,96 @@
+"""An analysis as LaTeX, Markdown or plain text. Names and questions stay text in each."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from surveys.analysis.results import Analysis, Question
+from surveys.results import tables
+from surveys.results.tables import Table
+
+LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
+)
+
+
+def one_line(text: str) -> str:
+    """Without line breaks or control characters, which would end a table's row or steer a terminal."""
+    return " ".join("".join(character if character.isprintable() else " " for character in text).split())
+
+
+def latex_text(text: str) -> str:
+    return one_line(text).translate(LATEX)
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]|#$~&]|<(?! )|^[>+=-](?!\d)", r"\\\g<0>", one_line(text))
+
+
+def _sections(analysis: Analysis) -> Iterator[tuple[str, Table]]:
+    for question in analysis.questions:
+        yield from ((question.question, table) for table in tables.of_question(question, analysis))
+    yield from (("", table) for table in tables.of_study(analysis))
+
+
+def _caption(question: str, table: Table, analysis: Analysis) -> str:
+    """Tables get pasted into papers one at a time, so each carries the warnings."""
+    title = f"{table.caption}: “{question}”" if question else f"{table.caption}."
+    return " ".join(filter(None, [title, table.note, *analysis.warnings]))
+
+
+def latex(analysis: Analysis) -> str:
+    lines = [r"% Needs \usepackage{booktabs} and \usepackage{adjustbox}."]
+    for question, table in _sections(analysis):
+        header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [table.header, *table.rows])
+        lines += [
+            "",
+            r"\begin{table*}",
+            r"\centering",
+            r"\begin{adjustbox}{max width=\linewidth}",
+            rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\end{tabular}",
+            r"\end{adjustbox}",
+            rf"\caption{{{latex_text(_caption(question, table, analysis))}}}",
+            r"\end{table*}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def markdown(analysis: Analysis) -> str:
+    lines = []
+    for question, table in _sections(analysis):
+        header, *rows = (f"| {' | '.join(map(markdown_text, row))} |" for row in [table.header, *table.rows])
+        rule = "| --- |" + " ---: |" * (len(table.header) - 1)
+        lines += [markdown_text(_caption(question, table, analysis)), "", header, rule, *rows, ""]
+    return "\n".join(lines)
+
+
+def _plain_table(table: Table) -> list[str]:
+    rows = [[one_line(cell) for cell in row] for row in [table.header, *table.rows]]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ["  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    return ["", one_line(table.caption), *lines, *_wrapped(table.note, "  ")]
+
+
+def _wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(one_line(text), 110, initial_indent=indent, subsequent_indent=indent)
+
+
+def _sentences(question: Question) -> Iterator[str]:
+    yield from (f"{found.sentence} {found.caveat}" for found in question.comparisons)
+    yield from (found.sentence for found in (question.side_bias, question.length) if found)
+
+
+def plain(analysis: Analysis) -> str:
+    lines = [line for text in [*analysis.warnings, analysis.stage, *analysis.notes] for line in _wrapped(text)]
+    for question in analysis.questions:
+        title = one_line(question.question)
+        lines += ["", title, "=" * min(len(title), 110)]
+        lines += [line for sentence in _sentences(question) for line in _wrapped(sentence)]
+        lines += [line for table in tables.of_question(question, analysis) for line in _plain_table(table)]
+    lines += [line for table in tables.of_study(analysis) for line in _plain_table(table)]
+    lines += [line for change in analysis.changes for line in _wrapped(f"Changed after launch: {change}")]
+    return "\n".join(lines).strip("\n")

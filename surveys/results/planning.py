@@ -1,0 +1,104 @@
+"""The planner's page: what a study needs, and how a draft compares."""
+
+from statistics import median
+from typing import Any
+
+import numpy as np
+from django.contrib import messages
+from django.db.models import Count
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from evalsite.errors import UserError
+from evalsite.responses import showing_errors
+from surveys import studies
+from surveys.analysis.planner import MIN_CLUSTERS, Design, Needs, design, designs, from_pilot, power
+from surveys.analysis.wording import percent
+from surveys.models import Item, Response, Study
+from surveys.results.figures import power_curve
+from surveys.results.forms import PlannerForm
+from surveys.results.loading import judgments_of
+from surveys.results.page import drawn
+from surveys.results.tables import Table
+
+SHOWN_DESIGNS = 6
+
+
+def planner(request: HttpRequest) -> HttpResponse:
+    chosen = request.GET.get("study", "")
+    if chosen and not (chosen.isascii() and chosen.isdigit() and len(chosen) < 19):
+        raise Http404
+    study = get_object_or_404(Study, pk=chosen) if chosen else None
+    defaults = (_needs_of(study) if study else Needs()).model_dump()
+    form = PlannerForm(defaults | request.GET.dict())
+    context: dict[str, Any] = {"form": form, "study": study}
+    if needs := form.needs():
+        with showing_errors(form):
+            if pilot := form.cleaned_data["pilot"]:
+                needs = context["piloted"] = _with_pilot(needs, pilot)
+            if study:
+                sizes = (_pairs_used(study), study.design.judgments_per_pair, study.design.pairs_per_annotator)
+                context["current"] = design(needs, sizes[0], sizes[1], min(sizes[2], sizes[0]))
+                context["current_power"] = percent(context["current"].power)
+            context["rate"] = percent(0.5 + needs.smallest_effect)
+            best, *others = designs(needs)
+            if study and request.method == "POST":
+                _apply(study, needs, best)
+                messages.success(request, "The draft now has the recommended design.")
+                return redirect(study)
+            context |= {"best": best, "power": percent(best.power), "curve": _curve(needs, best)}
+            context["table"] = _table([best, *others][:SHOWN_DESIGNS])
+    return render(request, "results/planner.html", context)
+
+
+def _pairs_available(study: Study) -> int:
+    """For each comparison. Before launch this is an estimate: the size of the smallest corpus."""
+    if study.launched_at:
+        return study.items.filter(kind=Item.Kind.PAIR).count() // len(study.design.comparisons)
+    sizes = study.systems.annotate(size=Count("corpus__dialogues")).values_list("size", flat=True)
+    return max(min(sizes), 1)
+
+
+def _pairs_used(study: Study) -> int:
+    available = _pairs_available(study)
+    return min(available, study.design.max_pairs or available)
+
+
+def _needs_of(study: Study) -> Needs:
+    needs = Needs.of(study.design.plan, len(study.design.comparisons), len(study.design.questions))
+    return needs.model_copy(update={"max_pairs": int(np.clip(_pairs_available(study), MIN_CLUSTERS, 100_000))})
+
+
+def _with_pilot(needs: Needs, pilot: Study) -> Needs:
+    found = from_pilot(judgments_of(pilot))
+    counted = Response.objects.filter(viewing__slot__study=pilot, viewing__slot__done=True)
+    if not pilot.simulated:
+        found["seconds_per_pair"] = round(median(counted.values_list("seconds", flat=True)), 1)
+    return needs.model_copy(update=found)
+
+
+def _apply(study: Study, needs: Needs, best: Design) -> None:
+    if best.pairs > (available := _pairs_available(study)):
+        raise UserError(f"That design needs {best.pairs:,} pairs, but the smallest corpus has {available:,} dialogues.")
+    plan = study.design.plan.model_dump() | needs.model_dump(include={"smallest_effect", "alpha", "looks"})
+    sizes = {"judgments_per_pair": best.judgments_per_pair, "pairs_per_annotator": best.pairs_per_annotator}
+    studies.edit(study, study.design.changed(max_pairs=best.pairs, plan=plan, **sizes))
+
+
+def _curve(needs: Needs, best: Design) -> str:
+    effects = np.linspace(0, min(2 * needs.smallest_effect, 0.5), 41)
+    powers = power(needs, best.pairs, best.judgments_per_pair, best.pairs_per_annotator, effects.clip(max=0.499))
+    return drawn(power_curve((0.5 + effects).tolist(), powers.tolist(), (0.5 + needs.smallest_effect, best.power)))
+
+
+def _table(found: list[Design]) -> Table:
+    header = ["Judgments per pair", "Pairs", "Annotators", "Pairs each", "Judgments", "Hours", "Cost", "Power"]
+    rows = [
+        [
+            *(f"{n:,}" for n in (d.judgments_per_pair, d.pairs, d.annotators, d.pairs_per_annotator, d.judgments)),
+            *(f"{d.hours:,.1f}", f"{d.cost:,.0f}", percent(d.power)),
+        ]
+        for d in found
+    ]
+    note = "Pairs are for each comparison. Annotators are those who finish: allow more for dropouts and exclusions."
+    return Table("Designs with enough power, cheapest first", header, rows, note)

@@ -1,0 +1,32 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.urls import path
+from django.utils.module_loading import import_string
+
+from surveys.models import Study, Upload
+
+
+def _lazy(name: str) -> Callable[..., HttpResponseBase]:
+    """The statistics take most of a second to import, which a command that only prints a link should not pay."""
+
+    def view(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        return import_string(f"surveys.results.{name}")(request, **arguments)
+
+    return view
+
+
+urlpatterns = [
+    path("planner/", _lazy("planning.planner"), name="planner"),
+    path("studies/<int:pk>/results/", _lazy("views.results"), {"model": Study}, "results"),
+    path("studies/<int:pk>/results/report.html", _lazy("views.report"), {"model": Study}, "results-report"),
+    path("studies/<int:pk>/results/bundle.zip", _lazy("views.bundle"), {"model": Study}, "results-bundle"),
+    path("studies/<int:pk>/results/<slug:label>/", _lazy("views.pair"), name="results-pair"),
+    path("uploads/", _lazy("views.uploads"), name="uploads"),
+    path("uploads/<int:pk>/", _lazy("views.results"), {"model": Upload}, "upload"),
+    path("uploads/<int:pk>/report.html", _lazy("views.report"), {"model": Upload}, "upload-report"),
+    path("uploads/<int:pk>/bundle.zip", _lazy("views.bundle"), {"model": Upload}, "upload-bundle"),
+    path("uploads/<int:pk>/delete/", _lazy("views.delete_upload"), name="upload-delete"),
+]

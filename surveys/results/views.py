@@ -1,0 +1,95 @@
+"""The results page and its downloads, for a study or for uploaded judgments."""
+
+import io
+import re
+from pathlib import PurePath
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST
+
+from evalsite.accounts import signed_in
+from evalsite.names import MAX_NAME_LENGTH, checked_name
+from evalsite.responses import showing_errors
+from surveys.analysis.analyze import analyze
+from surveys.analysis.readers import read_judgments
+from surveys.models import Item, Study, Upload
+from surveys.results import publishing
+from surveys.results.forms import UploadForm
+from surveys.results.loading import load
+from surveys.results.page import page_context
+
+Subject = Study | Upload
+
+
+def _subject(model: type[Subject], pk: int) -> Subject:
+    if model is Study:
+        return get_object_or_404(Study, pk=pk, launched_at__isnull=False)
+    return get_object_or_404(Upload, pk=pk)
+
+
+def _may_handle(request: HttpRequest, subject: Subject) -> bool:
+    """Raw judgments are for admins, and for whoever uploaded them."""
+    user = signed_in(request)
+    return user.is_staff or (isinstance(subject, Upload) and subject.owner_id == user.pk)
+
+
+def _download(content: bytes, subject: Subject, ending: str) -> FileResponse:
+    filename = f"{slugify(subject.name) or 'results'}-{ending}"
+    return FileResponse(io.BytesIO(content), as_attachment=True, filename=filename)
+
+
+def results(request: HttpRequest, model: type[Subject], pk: int) -> HttpResponse:
+    subject, kind = _subject(model, pk), model.__name__.lower()
+    context = page_context(analyze(*load(subject))) | {kind: subject, "may_handle": _may_handle(request, subject)}
+    return render(request, f"results/{kind}.html", context)
+
+
+def pair(request: HttpRequest, pk: int, label: str) -> HttpResponse:
+    if not (named := re.fullmatch(r"pair-(\d{1,9})", label)):
+        raise Http404
+    item = get_object_or_404(Item, study=pk, kind=Item.Kind.PAIR, number=named[1])
+    sides = zip((item.system_1, item.system_2), item.sides, strict=True)
+    return render(request, "results/pair.html", {"study": item.study, "item": item, "sides": sides})
+
+
+def report(request: HttpRequest, model: type[Subject], pk: int) -> FileResponse:
+    subject = _subject(model, pk)
+    judgments, record = load(subject, described=True)
+    return _download(publishing.report(analyze(judgments, record), record).encode(), subject, "report.html")
+
+
+def bundle(request: HttpRequest, model: type[Subject], pk: int) -> FileResponse:
+    subject = _subject(model, pk)
+    if not _may_handle(request, subject):
+        raise PermissionDenied
+    return _download(publishing.bundle(subject), subject, "bundle.zip")
+
+
+def uploads(request: HttpRequest) -> HttpResponse:
+    form = UploadForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        with showing_errors(form):
+            file, ties = form.cleaned_data["file"], form.cleaned_data["ties"]
+            judgments, record = read_judgments(file.file)
+            name = form.cleaned_data["name"] or record.name or PurePath(file.name).stem
+            record = record.model_copy(update={"name": checked_name(name[:MAX_NAME_LENGTH], "set of judgments")})
+            if ties:
+                record = record.replanned(record.plan.model_copy(update={"ties": ties}))
+            data = publishing.pack(judgments, record)
+            owner = signed_in(request)
+            return redirect(Upload.objects.create(name=record.name, data=data, judgments=len(judgments), owner=owner))
+    return render(request, "results/uploads.html", {"form": form, "uploads": Upload.objects.defer("data")})
+
+
+@require_POST
+def delete_upload(request: HttpRequest, pk: int) -> HttpResponse:
+    upload = get_object_or_404(Upload.objects.defer("data"), pk=pk)
+    if not _may_handle(request, upload):
+        raise PermissionDenied
+    upload.delete()
+    messages.success(request, f"Deleted {upload.name}.")
+    return redirect("uploads")
