@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.installation import Site, new_database
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
@@ -27,3 +29,46 @@ def researcher_client(django_user_model):
     client = Client()
     client.force_login(django_user_model.objects.create_user("researcher"))
     return client
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped, but --no-skips is on: {report.longrepr}"
+    return report
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames):
+            item.add_marker("database")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    return os.environ.get("EVALSITE_TEST_POSTGRES") or pytest.skip("needs Postgres: set EVALSITE_TEST_POSTGRES")
+
+
+@pytest.fixture(scope="session")
+def redis():
+    return os.environ.get("EVALSITE_TEST_REDIS") or pytest.skip("needs Redis: set EVALSITE_TEST_REDIS")
+
+
+@pytest.fixture
+def site(tmp_path):
+    """An installation with nothing configured, driven through its command."""
+    with Site(tmp_path) as site:
+        yield site
+
+
+@pytest.fixture
+def lab(tmp_path, postgres, redis):
+    """An installation on Postgres and Redis."""
+    with new_database(postgres) as url, Site(tmp_path, DATABASE_URL=url, CELERY_BROKER_URL=redis) as site:
+        yield site
