@@ -17,9 +17,8 @@ from generation.decoding.turns import Turn
 from generation.decoding.views import Views
 from generation.metrics.broken import fault
 from generation.metrics.flags import echoes_prompt, is_offensive, names_itself
-from generation.recipes.schema import Beam, Sample, parse_recipe
+from generation.recipes.schema import TRAINED, Beam, Sample, parse_recipe
 
-TRAINED = "trained:"
 # After this many redraws a broken turn is kept. An offensive one never is: it gets twice as many, and is then left out.
 REDRAWS = 4
 WITHHELD = "..."
@@ -134,7 +133,7 @@ class Generator:
             dialogue.index,
             persona,
             history,
-            self._views.query(dialogue.index, persona, history),
+            self._views.query(dialogue.index, persona, history, request.seed),
             Random(f"{request.seed} {len(history)} {len(dialogue.refused)}"),
             # A search with no randomness would write the refused turn again.
             refused_starts=[] if isinstance(self.recipe.search, Sample) else dialogue.refused,

@@ -39,9 +39,10 @@ class Model:
 
     @cached_property
     def directions(self) -> torch.Tensor:
-        """Unit-length word embeddings, less the mean that they all share."""
+        """Unit-length word embeddings, less what the commonest content words all share."""
         embeddings = self.network.get_input_embeddings().weight[: self.vocabulary.size].float()
-        return nn.functional.normalize(embeddings - embeddings.mean(0), dim=-1).to(self.network.dtype)
+        shared = embeddings[self.vocabulary.content][:2000].mean(0)
+        return nn.functional.normalize(embeddings - shared, dim=-1).to(self.network.dtype)
 
 
 def load_model(name: str, device: str, dtype: torch.dtype) -> Model:

@@ -71,7 +71,7 @@ class Scorer:
         model = models[recipe.model]
         self.vocabulary = vocabulary = model.vocabulary
         self.reader = open_reader(model, views.prefixes)
-        self.terms = Terms(model, corpus)
+        self.terms = Terms(recipe, model, corpus)
         names = dict.fromkeys(voice.model for voice in recipe.voices)
         self.style_models = [StyleModel(name, models[name], recipe, vocabulary) for name in names]
         allowed = vocabulary.plain if recipe.plain_text else vocabulary.writable

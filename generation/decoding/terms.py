@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import torch
 
@@ -17,6 +17,9 @@ from generation.recipes import schema
 
 _QUESTION_WORDS = {"how", "what", "when", "where", "which", "who", "whom", "whose", "why"}
 _TURN_START = -1
+# Words this close count as fully related, so that echoing a word earns no more than answering it.
+_SAME_TOPIC = 0.5
+_MOST_TOPIC_WORDS = 64
 
 
 @dataclass
@@ -30,8 +33,11 @@ class Candidates:
 class Terms:
     """One method for each kind of term, under the name of that kind."""
 
-    def __init__(self, model: Model, corpus: Sequence[str]) -> None:
+    def __init__(self, recipe: schema.Recipe, model: Model, corpus: Sequence[str]) -> None:
         self.model, self.vocabulary, self.corpus = model, model.vocabulary, corpus
+        prompts = dict.fromkeys([*recipe.prompts, *(voice.prompt for voice in recipe.voices)])
+        self._prompt_lines = [line for prompt in prompts for line in prompt.splitlines()]
+        self._encode = lru_cache(maxsize=4096)(self._encode_line)
 
     def score(self, term: schema.Term, candidates: Candidates) -> torch.Tensor:
         method: Callable[[schema.Term, Candidates], torch.Tensor] = getattr(self, term.kind)
@@ -90,17 +96,10 @@ class Terms:
         return term.weight * (marked.gather(1, self.vocabulary.folded[ids]) & counted)
 
     def relatedness(self, term: schema.Relatedness, candidates: Candidates) -> torch.Tensor:
-        for draft in candidates.drafts:
-            if term not in draft.turn.notes:
-                lines = draft.turn.persona if term.to == "persona" else draft.turn.history[-1:]
-                draft.turn.notes[term] = self._direction(lines)
-        topics = torch.stack([draft.turn.notes[term] for draft in candidates.drafts])
-        ids, directions = candidates.ids, self.model.directions
-        if ids.shape[1] == self.vocabulary.size:
-            cosines = (topics @ directions.T).gather(1, ids)
-        else:
-            cosines = (directions[ids] @ topics[..., None])[..., 0]
-        return term.weight * cosines.float() * self.vocabulary.content[ids]
+        for turn in (draft.turn for draft in candidates.drafts if term not in draft.turn.notes):
+            turn.notes[term] = self._nearness(turn.persona if term.to == "persona" else turn.history[-1:])
+        nearness = [draft.turn.notes[term][ids] for draft, ids in zip(candidates.drafts, candidates.ids, strict=True)]
+        return term.weight * torch.stack(nearness)
 
     def questions(self, term: schema.Questions, candidates: Candidates) -> torch.Tensor:
         return term.weight * self._interrogatives[candidates.ids]
@@ -110,20 +109,29 @@ class Terms:
 
     def _continuations(self, term: schema.Repetition, turn: Turn) -> dict[tuple, list[int]]:
         """For each run of n - 1 tokens in the earlier lines, the tokens that followed it."""
-        sources = {"own": turn.history[-2::-2], "partner": turn.history[::-2], "persona": turn.persona, "turn": []}
+        sources = {
+            "own": turn.history[-2::-2],
+            "partner": turn.history[::-2],
+            "persona": turn.persona,
+            "turn": [],
+            "prompts": self._prompt_lines,
+        }
         following = defaultdict(list)
         for line in (line for source in term.within for line in sources[source]):
             for gram in ngrams(self._fold(self._encode(line)), term.ngram):
                 following[gram[:-1]].append(gram[-1])
         return following
 
-    def _direction(self, lines: list[str]) -> torch.Tensor:
+    def _nearness(self, lines: list[str]) -> torch.Tensor:
+        """From 0 to 1 for every token. Rare words say more about the topic, so they count for more."""
         tokens = torch.tensor(self._encode(" ".join(lines)), device=self.vocabulary.device, dtype=torch.long)
-        tokens = tokens[self.vocabulary.content[tokens]]
-        directions = self.model.directions[tokens]
-        return torch.nn.functional.normalize((directions * self._rank[tokens, None]).sum(0), dim=0).to(directions.dtype)
+        tokens = tokens[self.vocabulary.content[tokens]].unique()[-_MOST_TOPIC_WORDS:]
+        if not len(tokens):
+            return torch.zeros_like(self._rank)
+        cosines = (self.model.directions @ self.model.directions[tokens].T).float()
+        return ((cosines / _SAME_TOPIC).clamp(0, 1) ** 2 * self._rank[tokens] ** 2).amax(1) * self.vocabulary.content
 
-    def _encode(self, line: str) -> list[int]:
+    def _encode_line(self, line: str) -> list[int]:
         return encode_line(self.vocabulary.tokenizer, line if self.model.is_encoder_decoder else tidy(line))
 
     def _fold(self, tokens: list[int]) -> list[int]:

@@ -7,6 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from evalsite.errors import UserError
 
+MOST_TOKENS = 200
+
+TRAINED = "trained:"  # begins the name of a model that a training job made
 Weight = Annotated[float, Field(ge=-100, le=100)]
 ModelName = Annotated[str, Field(min_length=1, max_length=500)]
 Prompt = Annotated[str, Field(max_length=8000)]
@@ -70,7 +73,7 @@ class Length(TermBase):
     """Adds `weight` to the end of the turn for each word past `words`, and takes it off for each word short."""
 
     kind: Literal["length"] = "length"
-    words: int = Field(ge=0, le=200)
+    words: int = Field(ge=0, le=MOST_TOKENS // 2)
     weight: Weight
 
 
@@ -83,12 +86,12 @@ class Repetition(TermBase):
 
     kind: Literal["repetition"] = "repetition"
     ngram: int = Field(ge=1, le=10)
-    within: tuple[Literal["turn", "own", "partner", "persona"], ...] = Field(min_length=1)
+    within: tuple[Literal["turn", "own", "partner", "persona", "prompts"], ...] = Field(min_length=1)
     weight: Weight
 
 
 class Relatedness(TermBase):
-    """A content word's cosine with the partner's last turn or the persona, in the dialogue model's own embeddings."""
+    """How near a content word is to one in the partner's last turn or the persona, by the model's own embeddings."""
 
     kind: Literal["relatedness"] = "relatedness"
     to: Literal["partner", "persona"] = "partner"
@@ -139,11 +142,12 @@ class Recipe(Part):
     model_weight: Weight = 1.0
     # What a causal dialogue model reads before the first and the second speaker's persona. Encoder-decoders read none.
     prompts: tuple[Prompt, Prompt] = ("", "")
+    reminders: bool = False  # whether a causal model is reminded of one persona line before some turns
     controls: tuple[str, ...] = Field(default=(), max_length=10)
     terms: tuple[Term, ...] = Field(default=(), max_length=50)
     search: Annotated[Greedy | Beam | Sample, Field(discriminator="method")] = Sample(top_p=0.9)
     shortlist: Shortlist | None = None
-    max_tokens: int = Field(default=40, ge=1, le=200)
+    max_tokens: int = Field(default=40, ge=1, le=MOST_TOKENS)
     partner: Literal["self", "real"] = "self"
     plain_text: bool = False
     redraw: tuple[Literal["offensive", "broken"], ...] = ("offensive",)
@@ -164,3 +168,8 @@ def parse_recipe(recipe: object) -> Recipe:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "top level"
         raise UserError(f"The recipe is not valid at {place}: {first['msg']}.") from error
+
+
+def complete(recipe: object) -> dict:
+    """Checked, and with every default written out, so that a stored recipe outlives a change of defaults."""
+    return parse_recipe(recipe).model_dump(mode="json")

@@ -1,24 +1,31 @@
-"""Styles, and the recipes that they stand for."""
+"""Styles: the built-in ones, and those that a researcher makes from example lines."""
 
+import math
 import tomllib
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
 from evalsite.errors import UserError
-from generation.recipes.schema import Contrast, Length, Recipe, Repetition, Sample, Shortlist, Term, Voice, parse_recipe
-from generation.recipes.transcript import example_chat, example_list
+from generation.metrics.flags import is_offensive
+from generation.metrics.words import STOP_WORDS, words
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-STYLE_MODEL = "HuggingFaceTB/SmolLM2-135M"
-MAX_STRENGTH = 5.0
+FEWEST_EXAMPLES, MOST_EXAMPLES = 3, 8
+LONGEST_EXAMPLE = 300
+_TURN_WORDS = range(6, 21)
 
 
 @dataclass(frozen=True)
 class Style:
+    """A style model is prompted with `examples`. `replies` answer the example chat that the dialogue model reads."""
+
     name: str
     description: str
-    examples: list[str]
-    weight: float = 1.5
+    examples: Sequence[str]
+    replies: Sequence[str] = ()
+    weight: float = 1.0  # of the contrast, at strength 1
+    rareness: float = 0.0  # the weight of a specificity term, at strength 1
 
 
 STYLES = {
@@ -26,48 +33,44 @@ STYLES = {
     for name, fields in tomllib.loads((files(__package__) / "builtin.toml").read_text("utf-8")).items()
 }
 
-_CHAT = example_chat(
-    ["I repair bicycles.", "I have two sisters.", "I grow tomatoes.", "I am afraid of heights."],
-    [
-        "Hi there! I just got back from climbing with my brother.",
-        "Climbing? You're brave, I get dizzy on a ladder.",
-        "It's not so bad with a rope. What keeps you busy?",
-        "Fixing bikes, mostly. Is your brother your only sibling?",
-        "Yes, and he eats everything in my fridge.",
-        "My sisters do the same to the tomatoes in my garden.",
-    ],
-)
-_PROMPT = f"Two strangers chat online and get to know each other.\n\n{_CHAT}\n\n"
-_MANNERS: list[Term] = [
-    Length(words=10, weight=0.4),
-    Repetition(ngram=1, within=("turn",), weight=-3),
-    Repetition(ngram=2, within=("turn", "own"), weight=-1.5),
-    Repetition(ngram=4, within=("turn", "own", "partner"), weight=-10),
-    Repetition(ngram=5, within=("persona",), weight=-10),
-]
 
-
-def build_recipe(style: str, *, strength: float = 1.0, model: str = DEFAULT_MODEL) -> dict:
-    if style not in STYLES:
-        raise UserError(f"There is no style called {style!r}. Choose from {', '.join(STYLES)}.")
-    if not 0 <= strength <= MAX_STRENGTH:
-        raise UserError(f"Strength must be between 0 and {MAX_STRENGTH:g}, not {strength:g}.")
-    terms = list(_MANNERS)
-    if strength and style != "plain":
-        voice, neutral = (
-            Voice(model=STYLE_MODEL, prompt=example_list(STYLES[name].examples)) for name in (style, "plain")
+def custom_style(name: str, lines: Iterable[str], description: str = "") -> Style:
+    """A style from a few typed lines, or from the most typical lines of a long text."""
+    name = name.strip()
+    if not name or set(name) & set("+:"):
+        raise UserError("A style needs a name, without + or : in it.")
+    if name.lower() in STYLES:
+        raise UserError(f"{name} is a built-in style. Choose another name.")
+    usable = list(dict.fromkeys(" ".join(line.split()) for line in lines if words(line)))
+    if len(usable) > MOST_EXAMPLES:
+        usable = _most_typical([line for line in usable if len(line) <= LONGEST_EXAMPLE])
+    if len(usable) < FEWEST_EXAMPLES:
+        raise UserError(
+            f"The style {name} needs at least {FEWEST_EXAMPLES} different example lines of up to {LONGEST_EXAMPLE} "
+            f"characters, and has {len(usable)}."
         )
-        terms.append(Contrast(voice=voice, neutral=neutral, weight=strength * STYLES[style].weight))
-    recipe: Recipe = parse_recipe(
-        {
-            "model": model,
-            "prompts": (_PROMPT, _PROMPT),
-            "terms": terms,
-            "search": Sample(temperature=0.7, top_p=0.9),
-            "shortlist": Shortlist(size=100, nats=7),
-            "max_tokens": 36,
-            "plain_text": True,
-            "redraw": ("offensive", "broken"),
-        }
-    )
-    return recipe.model_dump(mode="json")
+    for line in usable:
+        if len(line) > LONGEST_EXAMPLE:
+            raise UserError(f"The example that starts {line[:40]!r} is longer than {LONGEST_EXAMPLE} characters.")
+    return Style(name, " ".join(description.split()), usable)
+
+
+def _most_typical(lines: list[str]) -> list[str]:
+    """Turn-sized lines that between them cover the text's most used words. No word counts twice, so they differ."""
+    content = {line: set(words(line)) - STOP_WORDS for line in lines}
+    worth = {word: math.log(count) for word, count in Counter(w for found in content.values() for w in found).items()}
+    sizes = {line: len(words(line)) for line in lines}
+    chosen: list[str] = []
+    # Ranked once and cut, so that a book costs one pass.
+    pool = sorted(lines, key=lambda line: (sizes[line] not in _TURN_WORDS, -_value(content[line], worth, sizes[line])))
+    pool = [line for line in pool[: max(4 * MOST_EXAMPLES, min(2000, len(pool) // 4))] if not is_offensive(line)]
+    while pool and len(chosen) < MOST_EXAMPLES:
+        best = max(pool, key=lambda line: (sizes[line] in _TURN_WORDS, _value(content[line], worth, sizes[line])))
+        pool.remove(best)
+        chosen.append(best)
+        worth |= dict.fromkeys(content[best], 0.0)
+    return chosen
+
+
+def _value(content: set[str], worth: dict[str, float], size: int) -> float:
+    return math.fsum(worth[word] for word in content) / size

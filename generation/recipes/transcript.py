@@ -1,18 +1,23 @@
 """The plain-text layout in which causal models read dialogues and example lines. It needs no chat template."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-# The speaker whose view it is, and their partner.
-LABELS = ("Me", "Them")
+INSTRUCTION = (
+    "Two strangers chat online. Each of my lines responds to what they just said, and may work in a thought of mine "
+    "in fresh words."
+)
 
 
 def about(persona: Iterable[str]) -> str:
     return " ".join(["About me:", *persona])
 
 
-def example_chat(persona: Sequence[str], turns: Sequence[str]) -> str:
-    """The partner opens."""
-    return "\n".join([about(persona), *(f"{LABELS[1 - place % 2]}: {turn}" for place, turn in enumerate(turns))])
+def their_line(text: str) -> str:
+    return f"\nThem: {text}"
+
+
+def my_cue(thought: str | None = None) -> str:
+    return f"\nMe (thinking: {thought}):" if thought else "\nMe:"
 
 
 def example_list(lines: Iterable[str]) -> str:

@@ -1,0 +1,114 @@
+"""Automatic measures of a corpus against real dialogues. They are model scores, not human judgments."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from spellchecker import SpellChecker
+
+from evalsite.errors import UserError
+from generation.decoding.prompts import tidy
+from generation.formats import DialogueRecord
+from generation.metrics import scorers
+from generation.metrics.broken import fault
+from generation.metrics.report import Measures
+from generation.metrics.style import StyleScorer
+from generation.metrics.words import ngrams, words
+
+# More would narrow no interval that matters, and the models take about a second for ten dialogues on two cores.
+MOST_DIALOGUES = 256
+MOST_TURNS = 20
+
+
+def measure(
+    dialogues: Sequence[DialogueRecord], real: Sequence[DialogueRecord], scorer: StyleScorer | None = None
+) -> Measures:
+    """Both corpora get one typography and one length, and openings are not scored: a generated one is its source's."""
+    length = min(MOST_TURNS, *(max((len(record.turns) for record in side), default=0) for side in (dialogues, real)))
+    if length < 2:
+        raise UserError("There is nothing to measure: each corpus needs a dialogue of at least two turns.")
+    ours, theirs = _prepare(dialogues, length), _prepare(real, length)
+    replies, real_replies = ([turn for record in side for turn in record.turns[1:]] for side in (ours, theirs))
+    tokens = [words(turn) for turn in replies]
+
+    style = None
+    if scorer:
+        own, other = (
+            scorer([[_even(turn) for turn in record.turns[1:]] for record in side]) for side in (ours, theirs)
+        )
+        style = float(_wins(own[:, None], other).mean())
+    reach, real_reach = _context(ours), _context(theirs)
+    perplexity, real_perplexity = (scorers.perplexity(list(map(_even, side))) for side in (replies, real_replies))
+    return Measures(
+        dialogues=len(ours),
+        style=style,
+        context=reach / real_reach if reach is not None and real_reach and real_reach > 0 else None,
+        broken=float(np.mean([_is_broken(record, place) for record in ours for place in range(1, len(record.turns))])),
+        non_words=_non_words(ours),
+        perplexity=perplexity,
+        perplexity_ratio=perplexity / real_perplexity,
+        distinct_1=_distinct(tokens, 1),
+        distinct_2=_distinct(tokens, 2),
+        length=float(np.mean([len(turn) for turn in tokens])),
+    )
+
+
+def _prepare(records: Sequence[DialogueRecord], length: int) -> list[DialogueRecord]:
+    usable = [record for record in records if len(record.turns) > 1]
+    spread = np.linspace(0, len(usable), min(len(usable), MOST_DIALOGUES), endpoint=False).astype(int)
+    return [DialogueRecord(usable[index].personas, usable[index].turns[:length]) for index in spread]
+
+
+def _even(text: str) -> str:
+    return tidy(text.lower())
+
+
+def _wins(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (1 + np.sign(own - other)) / 2
+
+
+def _is_broken(record: DialogueRecord, place: int) -> bool:
+    return fault(record.turns[place], record.turns[:place] + record.personas[place % 2]) is not None
+
+
+def _context(records: list[DialogueRecord]) -> float | None:
+    """How far above one half is the chance that a reply is closer to its own context than to another dialogue's.
+
+    Closeness is the cosine with the previous turn plus that with the speaker's persona. A broken turn scores one half.
+    """
+    margins = []
+    for place in range(1, max(len(record.turns) for record in records)):
+        present = [record for record in records if len(record.turns) > place]
+        if len(present) < 2:
+            break
+        replies, previous = (
+            scorers.embed([_even(record.turns[at]) for record in present]) for at in (place, place - 1)
+        )
+        personas = [" ".join(map(_even, record.personas[place % 2])) for record in present]
+        closeness = replies @ (previous + scorers.embed(personas) * np.array(list(map(bool, personas)))[:, None]).T
+        # Each reply ties with its own context, which adds nothing to the sum.
+        above = (_wins(closeness.diagonal()[:, None], closeness) - 0.5).sum(1) / (len(present) - 1)
+        margins += [0.0 if _is_broken(record, place) else margin for record, margin in zip(present, above, strict=True)]
+    return float(np.mean(margins)) if margins else None
+
+
+def _non_words(records: list[DialogueRecord]) -> float:
+    """The share of words that are in neither an English word list nor the dialogue's personas and opening."""
+    english = _english()
+    unknown = []
+    for record in records:
+        given = set(words(" ".join([*record.personas[0], *record.personas[1], record.turns[0]])))
+        for word in words(" ".join(record.turns[1:])):
+            stem = word.partition("'")[0]
+            unknown.append(stem.isalpha() and not any(form in english or form in given for form in (word, stem)))
+    return float(np.mean(unknown)) if unknown else 0.0
+
+
+@cache
+def _english() -> SpellChecker:
+    return SpellChecker()
+
+
+def _distinct(turns: list[list[str]], n: int) -> float:
+    grams = [gram for turn in turns for gram in ngrams(turn, n)]
+    return len(set(grams)) / max(len(grams), 1)
