@@ -40,7 +40,7 @@ def analyze(judgments: Judgments, record: Record) -> Analysis:
 
     looks = planned_looks(record)
     collected = len(by_question[main]) if asked else 0
-    taken = [look for look in looks[:-1] if look.judgments < collected + record.collecting]
+    taken = [look for look in looks[:-1] if look.judgments <= collected]
     settled = _settled_early(by_question, taken, plan)
     short = bool(looks) and collected < looks[-1].judgments
     names = judgments.labels("system_a")
@@ -99,9 +99,7 @@ def _matchups(votes: Votes, names: list[str]) -> dict[tuple[int, int], Codes]:
     """
     found = {divmod(code, MAX_SYSTEMS): rows for code, rows in positions_by(votes.matchups()).items()}
     met = np.bincount(np.array(list(found), np.intp).ravel(), minlength=len(names))
-    rank = {
-        code: rank for rank, code in enumerate(sorted(range(len(names)), key=lambda code: (met[code], names[code])))
-    }
+    rank = {code: rank for rank, code in enumerate(sorted(range(len(names)), key=lambda code: met[code]))}
     sides = {(min(pair, key=rank.__getitem__), max(pair, key=rank.__getitem__)): rows for pair, rows in found.items()}
     return dict(sorted(sides.items(), key=lambda entry: (-rank[entry[0][1]], rank[entry[0][0]])))
 

@@ -130,7 +130,7 @@ def style_contrasts(votes: Votes, reference: int, names: list[str], alpha: float
     """Do two systems fare differently against the same reference?"""
     votes = votes.take((votes.first == reference) | (votes.second == reference)).decisive()
     other = votes.first + votes.second - reference
-    styles = sorted(np.flatnonzero(np.bincount(other)).tolist(), key=names.__getitem__)
+    styles = np.flatnonzero(np.bincount(other)).tolist()
     found = []
     for one, another in itertools.combinations(styles if len(styles) <= MAX_STYLES else [], 2):
         kept = (other == one) | (other == another)

@@ -43,6 +43,10 @@ class Column(NamedTuple):
         codes = [merged.setdefault(change(label), len(merged)) for label in self.labels]
         return Column(np.array(codes, np.int32)[self.codes], list(merged))
 
+    def alphabetical(self) -> "Column":
+        codes = {label: code for code, label in enumerate(sorted(set(self.labels)))}
+        return Column(np.array([codes[label] for label in self.labels], np.int32)[self.codes], list(codes))
+
     def take(self, rows: NDArray[Any]) -> "Column":
         return Column(self.codes[rows], self.labels)
 
@@ -76,7 +80,9 @@ class Judgments:
         """Tidy and check raw columns. `place` names a row, counted from 0, in an error."""
         count = len(columns["choice"].codes)
         blank = Column(np.zeros(count, np.int32), [""])
-        columns = dict.fromkeys(OPTIONAL, blank) | {name: c.relabel(str.strip) for name, c in columns.items()}
+        columns = dict.fromkeys(REQUIRED + OPTIONAL, blank) | {
+            name: c.relabel(str.strip) for name, c in columns.items()
+        }
         for name in ("choice", "simulated", "sample"):
             columns[name] = columns[name].relabel(str.casefold)
         columns["status"] = columns["status"].relabel(lambda label: label.casefold() or "counted")
@@ -95,10 +101,10 @@ class Judgments:
             judged._require(name, lambda label: not label or math.isfinite(_number(label)), "a number like 12.5", place)
 
         columns["question"] = columns["question"].relabel(lambda label: label or UNNAMED_QUESTION)
-        # Both sides share one list of names, so that their codes can be compared.
+        # Both sides share one sorted list of names, so that no figure depends on which name came first in a file.
         first, second = columns["system_a"], columns["system_b"]
         both = Column(np.concatenate([first.codes, second.codes + len(first.labels)]), first.labels + second.labels)
-        both = both.relabel(str)
+        both = both.alphabetical()
         columns["system_a"], columns["system_b"] = (Column(half, both.labels) for half in np.split(both.codes, 2))
         for name, what, limit in [("system_a", "systems", MAX_SYSTEMS), ("question", "questions", MAX_QUESTIONS)]:
             if len(columns[name].labels) > limit:

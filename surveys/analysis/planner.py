@@ -15,6 +15,7 @@ from surveys.analysis.plan import MAX_LOOKS, Plan
 
 QUOTAS = (1, 2, 4, 6, 8, 10, 12, 16, 20, 24, 30, 36, 42, 50, 60, 80, 100, 150, 200)
 MIN_CLUSTERS = 10
+MAX_PAIRS = 100_000
 SPARE_POWER = 0.015  # the formula is good to about a point, and a design should not fall just short
 QUANTILES = (np.arange(9) + 0.5) / 9
 
@@ -30,7 +31,7 @@ class Needs(BaseModel):
     looks: int = Field(default=1, ge=1, le=MAX_LOOKS)
     comparisons: int = Field(default=1, ge=1, le=200)
     questions: int = Field(default=1, ge=1, le=20)
-    max_pairs: int = Field(default=1000, ge=MIN_CLUSTERS, le=100_000)
+    max_pairs: int = Field(default=1000, ge=MIN_CLUSTERS, le=MAX_PAIRS)
     """For each comparison."""
     max_pairs_per_annotator: int = Field(default=20, ge=1, le=500)
     min_judgments_per_pair: int = Field(default=2, ge=1, le=100)

@@ -26,7 +26,7 @@ def standings(votes: Votes, names: list[str], plan: Plan) -> tuple[list[System],
     points = wins + ties / 2 * (plan.ties == "split")
     component = connected_components(points, directed=False)[1]
 
-    present = sorted(np.flatnonzero((wins + wins.T + ties).sum(axis=1)).tolist(), key=names.__getitem__)
+    present = np.flatnonzero((wins + wins.T + ties).sum(axis=1)).tolist()
     groups = {code: number for number, code in enumerate(dict.fromkeys(component[present].tolist()), 1)}
     systems = {}
     for code in present:

@@ -38,21 +38,25 @@ def comparison_sentence(found: Comparison, analysis: Analysis) -> str:
     if found.winner == other or (found.winner is None and rate < 0.5):
         leader, other, rate, low, high = other, leader, 1 - rate, 1 - high, 1 - low
     ties = "" if not found.ties else ", ties aside" if analysis.plan.ties == "drop" else ", counting ties as half"
-    chosen = f"chosen {percent(rate)} of the time{ties}"
-    figures = f"{chosen} ({confidence(analysis.level)} interval {percent_range((low, high))})"
+    often = f"{percent(rate)} of the time{ties}"
+    figures = f"{often} ({confidence(analysis.level)} interval {percent_range((low, high))})"
     match found.verdict:
         case "preferred":
             when = f"; this was settled at look {found.decided_at_look}" if found.decided_at_look else ""
-            return f"Annotators chose {leader} over {other} more often than chance explains: it was {figures}{when}."
+            return f"Annotators chose {leader} over {other} {figures}, which is more than chance explains{when}."
         case "equivalent":
             margin = f"{100 * analysis.plan.equivalence_margin:g}"
-            return f"Within {margin} points of an even split, {leader} and {other} are equal: {leader} was {figures}."
+            return (
+                f"Neither {leader} nor {other} leads an even split by {margin} points: {leader} was chosen {figures}."
+            )
         case "pending":
-            return f"No verdict yet on {leader} against {other}: so far {leader} was {figures}."
+            return f"No verdict yet on {leader} against {other}: so far {leader} was chosen {figures}."
         case "untestable":
-            return f"Against {other}, {leader} was {chosen}, but the annotators and pairs are too few to test that."
+            return (
+                f"Against {other}, {leader} was chosen {often}, but the annotators and pairs are too few to test that."
+            )
     why = "with several comparisons, chance could give that" if low > 0.5 else "a real preference may still exist"
-    return f"No clear winner between {leader} and {other}: {leader} was {figures}; {why}."
+    return f"No clear winner between {leader} and {other}: {leader} was chosen {figures}; {why}."
 
 
 def caveat(annotators: int, items: int, sources: int) -> str:
@@ -65,15 +69,11 @@ def side_bias_sentence(found: Difference, alpha: float) -> str:
     if found.gap is None or found.p_value is None:
         return "There are too few annotators or pairs in each order to test whether the order mattered."
     span = f"{confidence(alpha)} interval {points_range(found.interval)}"
+    size = f"Being first changed a system's rate by {100 * found.gap:+z.0f} points ({span})."
     if found.p_value < alpha:
         side = "first" if found.gap > 0 else "second"
-        return f"The order mattered: annotators leaned to the side shown {side}. Being first changed the rate by " + (
-            f"{100 * found.gap:+z.0f} points ({span})."
-        )
-    return (
-        f"No clear lean to either side. Being first changed the rate by {100 * found.gap:+z.0f} points, "
-        f"and any effect in the {span} remains possible."
-    )
+        return f"Annotators leaned to the side shown {side}. {size}"
+    return f"No clear lean to either side, though one may exist. {size}"
 
 
 def contrast_sentence(found: Contrast, analysis: Analysis) -> str:

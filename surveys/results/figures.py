@@ -15,8 +15,8 @@ from typing import Any, Literal, NamedTuple
 from surveys.analysis.results import Comparison, System
 from surveys.analysis.wording import percent, percent_range
 
-Ink = Literal["text", "soft", "grid", "mark"]
-COLOURS: dict[Ink, str] = {"text": "#1e2423", "soft": "#59625f", "grid": "#cfcec7", "mark": "#136a61"}
+Ink = Literal["text", "soft", "rule", "mark"]
+COLOURS: dict[Ink, str] = {"text": "#1e2423", "soft": "#59625f", "rule": "#cfcec7", "mark": "#136a61"}
 WIDTH, FONT, ROW = 640, 13, 44
 LEFT, RIGHT = 0.02, 0.98
 
@@ -127,8 +127,8 @@ def _axis(y: float, labels: Sequence[str]) -> list[Text]:
 
 
 def _estimate(y: float, value: float | None, interval: tuple[float, float] | None, ink: Ink) -> list[Line | Dot]:
-    shapes: list[Line | Dot] = [Line((LEFT, y), (RIGHT, y), "grid")]
-    shapes += [Line((_x(share), y - 3), (_x(share), y + 3), "grid") for share in (0, 0.25, 0.75, 1)]
+    shapes: list[Line | Dot] = [Line((LEFT, y), (RIGHT, y), "rule")]
+    shapes += [Line((_x(share), y - 3), (_x(share), y + 3), "rule") for share in (0, 0.25, 0.75, 1)]
     shapes.append(Line((0.5, y - 10), (0.5, y + 10), "soft"))
     if interval:
         shapes.append(Line((_x(interval[0]), y), (_x(interval[1]), y), ink, 3))
@@ -191,7 +191,7 @@ def power_curve(rates: Sequence[float], powers: Sequence[float], marked: tuple[f
         f"Power by true preference rate: {percent(marked[1])} at a rate of {percent(marked[0])}", bottom + 44
     )
     for power in (0, 0.25, 0.5, 0.75, 1):
-        figure.shapes.append(Line(point(rates[0], power), point(rates[-1], power), "grid"))
+        figure.shapes.append(Line(point(rates[0], power), point(rates[-1], power), "rule"))
         if power:
             figure.shapes.append(
                 Text(LEFT, point(0, power)[1] - 4, percent(power) + " power" * (power == 1), ink="soft")

@@ -67,7 +67,8 @@ class UploadForm(forms.Form):
     name = forms.CharField(max_length=MAX_NAME_LENGTH, required=False, help_text="The file's name, if left empty.")
     ties = forms.ChoiceField(
         required=False,
-        choices=[("", "Leave ties out, unless a bundle's plan says otherwise"), ("split", "Count a tie as half a win")],
+        choices=[("", "Leave ties out"), ("split", "Count a tie as half a win")],
+        help_text="A bundle that splits ties keeps doing so.",
     )
 
     def clean_file(self) -> Any:

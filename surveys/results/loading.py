@@ -41,7 +41,8 @@ def judgments_of(study: Study) -> Judgments:
     columns["question"] = columns["question"].relabel(lambda index: design.questions[int(index)].text)
 
     people = study.annotators.values_list("pk", "number", "flipped", "background")
-    backgrounds = [f"background_{number}" for number in range(1, len(design.background) + 1)]
+    # Typed answers form no groups and may identify someone, so they stay out of the analysis and its bundle.
+    backgrounds = [f"background_{n}" if asked.options else None for n, asked in enumerate(design.background, 1)]
     of_annotator = encode(
         ["pk", "annotator", "group", *backgrounds],
         (

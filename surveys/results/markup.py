@@ -41,18 +41,17 @@ def _caption(question: str, table: Table, analysis: Analysis) -> str:
 
 
 def latex(analysis: Analysis) -> str:
-    lines = [r"% Needs \usepackage{booktabs} and \usepackage{adjustbox}."]
+    lines = [r"% Needs \usepackage{booktabs} and \usepackage{graphicx}."]
     for question, table in _sections(analysis):
         header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [table.header, *table.rows])
         lines += [
             "",
             r"\begin{table*}",
             r"\centering",
-            r"\begin{adjustbox}{max width=\linewidth}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
-            r"\end{adjustbox}",
+            r"\end{tabular}}",
             rf"\caption{{{latex_text(_caption(question, table, analysis))}}}",
             r"\end{table*}",
         ]

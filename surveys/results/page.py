@@ -34,6 +34,13 @@ def _cut(table: Table | None) -> Table | None:
     return replace(table, rows=table.rows[:MAX_ROWS], note=note)
 
 
+def _ranking(question: Question) -> str:
+    if len({system.group for system in question.systems}) > 1:
+        return "Some systems were never compared with the rest, so they are ranked in separate groups."
+    names = [system.name for system in question.systems]
+    return f"From the top: {', '.join(names[:5])}{' and so on' * (len(names) > 5)}. Close places could be reversed."
+
+
 def _differences(question: Question, analysis: Analysis) -> str:
     if analysis.interim:
         return "There is no verdict while judgments are being collected."
@@ -92,6 +99,7 @@ def _question(question: Question, analysis: Analysis) -> dict[str, Any]:
         "leads": leads,
         "preferences": _cut(tables.preferences(question.comparisons, analysis)),
         "standings": _cut(tables.standings(question, analysis)),
+        "ranking_sentence": _ranking(question),
         "ranking": drawn(figures.ranking(question.systems[:MAX_LEADS])),
         "win_matrix": tables.win_matrix(question),
         "orders": _cut(tables.orders(question, analysis)) if len(question.comparisons) > MAX_LEADS else None,

@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from evalsite.errors import UserError
 from evalsite.responses import showing_errors
 from surveys import studies
-from surveys.analysis.planner import MIN_CLUSTERS, Design, Needs, design, designs, from_pilot, power
+from surveys.analysis.planner import MAX_PAIRS, MIN_CLUSTERS, Design, Needs, design, designs, from_pilot, power
 from surveys.analysis.wording import percent
 from surveys.models import Item, Response, Study
 from surveys.results.figures import power_curve
@@ -37,11 +37,13 @@ def planner(request: HttpRequest) -> HttpResponse:
             if pilot := form.cleaned_data["pilot"]:
                 needs = context["piloted"] = _with_pilot(needs, pilot)
             if study:
-                sizes = (_pairs_used(study), study.design.judgments_per_pair, study.design.pairs_per_annotator)
-                context["current"] = design(needs, sizes[0], sizes[1], min(sizes[2], sizes[0]))
-                context["current_power"] = percent(context["current"].power)
+                context |= _as_designed(study, needs)
             context["rate"] = percent(0.5 + needs.smallest_effect)
-            best, *others = designs(needs)
+            try:
+                best, *others = designs(needs)
+            except UserError:
+                best, *others = designs(needs.model_copy(update={"max_pairs": MAX_PAIRS}))
+                context["too_few"] = needs.max_pairs
             if study and request.method == "POST":
                 _apply(study, needs, best)
                 messages.success(request, "The draft now has the recommended design.")
@@ -59,14 +61,21 @@ def _pairs_available(study: Study) -> int:
     return max(min(sizes), 1)
 
 
-def _pairs_used(study: Study) -> int:
-    available = _pairs_available(study)
-    return min(available, study.design.max_pairs or available)
+def _as_designed(study: Study, needs: Needs) -> dict[str, Any]:
+    pairs = min(_pairs_available(study), study.design.max_pairs or MAX_PAIRS)
+    sizes = (pairs, study.design.judgments_per_pair, min(study.design.pairs_per_annotator, pairs))
+    current, effects = design(needs, *sizes), np.arange(1, 50) / 100
+    findable = effects[power(needs, *sizes, effects) >= needs.power]
+    return {
+        "current": current,
+        "current_power": percent(current.power),
+        "findable": percent(0.5 + findable[0]) if len(findable) else "",
+    }
 
 
 def _needs_of(study: Study) -> Needs:
     needs = Needs.of(study.design.plan, len(study.design.comparisons), len(study.design.questions))
-    return needs.model_copy(update={"max_pairs": int(np.clip(_pairs_available(study), MIN_CLUSTERS, 100_000))})
+    return needs.model_copy(update={"max_pairs": int(np.clip(_pairs_available(study), MIN_CLUSTERS, MAX_PAIRS))})
 
 
 def _with_pilot(needs: Needs, pilot: Study) -> Needs:
@@ -92,7 +101,7 @@ def _curve(needs: Needs, best: Design) -> str:
 
 
 def _table(found: list[Design]) -> Table:
-    header = ["Judgments per pair", "Pairs", "Annotators", "Pairs each", "Judgments", "Hours", "Cost", "Power"]
+    header = ["Per pair", "Pairs", "Annotators", "Pairs each", "Judgments", "Hours", "Cost", "Power"]
     rows = [
         [
             *(f"{n:,}" for n in (d.judgments_per_pair, d.pairs, d.annotators, d.pairs_per_annotator, d.judgments)),
@@ -100,5 +109,6 @@ def _table(found: list[Design]) -> Table:
         ]
         for d in found
     ]
-    note = "Pairs are for each comparison. Annotators are those who finish: allow more for dropouts and exclusions."
-    return Table("Designs with enough power, cheapest first", header, rows, note)
+    note = "The cheapest with enough power for each number of judgments per pair. Pairs are for each comparison. "
+    note += "Annotators are those who finish: allow more for dropouts and exclusions."
+    return Table("Designs, cheapest first", header, rows, note)

@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 
 from surveys.analysis.analyze import analyze, to_json
 from surveys.analysis.judgments import Judgments
-from surveys.analysis.readers import BUNDLE_JUDGMENTS, BUNDLE_RECORD
+from surveys.analysis.readers import BUNDLE_JUDGMENTS, BUNDLE_RECORD, read_judgments
 from surveys.analysis.record import Record
 from surveys.analysis.results import Analysis
 from surveys.analysis.wording import confidence
@@ -58,23 +58,26 @@ def _files(analysis: Analysis, record: Record) -> dict[str, str | bytes]:
     return files
 
 
-def pack(judgments: Judgments, record: Record, files: dict[str, str | bytes] | None = None) -> bytes:
-    """The judgments and the record, which are all that `analyze` reads, and any further files."""
+def pack(judgments: Judgments, record: Record) -> bytes:
+    """The judgments and the record, which are all that `analyze` reads."""
     buffer, names = io.BytesIO(), list(judgments.columns)
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         archive.writestr(BUNDLE_RECORD, record.model_dump_json(indent=2))
         with archive.open(BUNDLE_JUDGMENTS, "w", force_zip64=True) as table:
             for block in as_csv(names, (dict(zip(names, row, strict=True)) for row in judgments.cells())):
                 table.write(block.encode())
-        for name, content in (files or {}).items():
-            archive.writestr(name, content)
     return buffer.getvalue()
 
 
 def bundle(subject: Study | Upload) -> bytes:
     judgments, record = load(subject, described=True)
-    files = _files(analyze(judgments, record), record)
+    packed = io.BytesIO(pack(judgments, record))
+    # Analysing the archive itself is what makes its figures reproducible to the last digit.
+    files = _files(analyze(*read_judgments(packed)), record)
     if isinstance(subject, Study):
         # Completion codes are worth money on a panel, and a bundle gets published.
         files["study.toml"] = subject.design.changed(codes={}).to_toml()
-    return pack(judgments, record, files)
+    with zipfile.ZipFile(packed, "a", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()

@@ -62,19 +62,20 @@ def contingency(found: Contrast, analysis: Analysis) -> Table:
     level, clustered = confidence(analysis.plan.alpha), found.difference
     allowing = "too few to test"
     if clustered.p_value is not None:
-        allowing = f"p {_p_relation(clustered.p_value)}, {level} interval of the gap {points_range(clustered.interval)}"
+        allowing = f"p {_p_relation(clustered.p_value)}, Holm p {_p_relation(found.p_holm)}, "
+        allowing += f"gap from {points_range(clustered.interval)}"
     return Table(
         found.title,
-        ["", "Wins", "Losses", "Expected wins", "Expected losses"],
+        ["", "Wins", "Losses", "Expected"],
         [
-            [name, *_counts(*counts), *(number(count, 1) for count in by_chance)]
+            [name, *_counts(*counts), ", ".join(number(count, 1) for count in by_chance)]
             for name, counts, by_chance in zip(found.rows, found.table, expected, strict=True)
         ],
         "One row is empty, so there is nothing to test."
         if found.fisher_p is None
-        else f"Fisher's exact test: two-sided p {_p_relation(found.fisher_p)}; odds ratio with {level} interval "
-        f"{_with_range(found.odds_ratio, found.odds_interval)}. It assumes independent votes, so the verdict comes "
-        f"from the test that allows for annotators and pairs: {allowing}.",
+        else f"Fisher's exact test, which assumes independent votes: two-sided p {_p_relation(found.fisher_p)}, odds "
+        f"ratio {_with_range(found.odds_ratio, found.odds_interval)}. Allowing for annotators and pairs: {allowing}. "
+        f"Ranges are {level} intervals.",
     )
 
 

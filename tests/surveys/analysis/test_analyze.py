@@ -66,7 +66,7 @@ def test_pairs_that_share_a_source_are_one_cluster(analysed):
 def test_the_sentence_leads_with_the_winner(analysed):
     found = only(analysed(votes(20, 80)))
     assert (found.system, found.rate, found.winner) == ("gen", 0.2, "real")
-    assert "chose real over gen" in found.sentence and "80% of the time (95% interval 71% to 87%)" in found.sentence
+    assert found.sentence.startswith("Annotators chose real over gen 80% of the time (95% interval 71% to 87%)")
 
 
 def test_equivalence_needs_evidence(analysed):
