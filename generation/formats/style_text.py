@@ -9,6 +9,7 @@ import textwrap
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from evalsite.errors import UserError
 
@@ -42,42 +43,49 @@ def detokenize(text: str) -> str:
 
 
 def read_style_text(path: Path, sentiment: str | None = None) -> list[str]:
+    try:
+        with path.open("rb") as file:
+            return parse_style_text(file, path.name, sentiment)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def parse_style_text(file: IO[bytes], name: str, sentiment: str | None = None) -> list[str]:
     """The distinct passages of a file, in order. `sentiment` picks one side of a file with SST labels."""
-    text = _read(path)
+    suffixes = {suffix.lower() for suffix in Path(name).suffixes}
+    text = _read(file, name, packed=".gz" in suffixes)
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if not lines:
-        raise UserError(f"{path.name} is empty. Write one example of the style on each line.")
-    suffixes = {suffix.lower() for suffix in path.suffixes}
+        raise UserError(f"{name} is empty. Write one example of the style on each line.")
     if any(_SST_LINE.match(line) for line in lines[:5]):
-        examples = _labelled(lines, sentiment, path.name)
+        examples = _labelled(lines, sentiment, name)
     elif sentiment:
-        raise UserError(f"{path.name} has no __label__1 to __label__5 marks, so its {sentiment} lines are unknown.")
+        raise UserError(f"{name} has no __label__1 to __label__5 marks, so its {sentiment} lines are unknown.")
     elif {".json", ".jsonl"} & suffixes or re.match(r'\s*(\[\s*["{\]]|\{\s*")', text):
-        examples = _json_examples(text, path.name)
+        examples = _json_examples(text, name)
     elif {".csv", ".tsv"} & suffixes:
-        examples = _table_examples(text, path.name)
+        examples = _table_examples(text, name)
     else:
         examples = _plain_examples(text, lines)
     cleaned = (detokenize(_UNPRINTABLE.sub("", example)) for example in examples)
     passages = dict.fromkeys(passage for example in cleaned for passage in _passages(example))
     if not passages:
-        raise UserError(f"{path.name} holds no {sentiment + ' ' if sentiment else ''}text.")
+        raise UserError(f"{name} holds no {sentiment + ' ' if sentiment else ''}text.")
     return list(passages)
 
 
-def _read(path: Path) -> str:
+def _read(file: IO[bytes], name: str, packed: bool) -> str:
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
+        content = (gzip.GzipFile(fileobj=file, mode="rb") if packed else file).read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
-            raise UserError(f"{path.name} holds more than {MAX_BYTES // 1_000_000} MB of text. Use a part of it.")
+            raise UserError(f"{name} holds more than {MAX_BYTES // 1_000_000} MB of text. Use a part of it.")
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise UserError(f"{path.name} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
+        raise UserError(f"{name} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
     except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"Cannot read {path.name}: {getattr(error, 'strerror', None) or error}.") from error
+        raise UserError(f"Cannot read {name}: {error}.") from error
     if "\0" in text:
-        raise UserError(f"{path.name} is not UTF-8 text (it has NUL bytes). Save it as UTF-8.")
+        raise UserError(f"{name} is not UTF-8 text (it has NUL bytes). Save it as UTF-8.")
     return text
 
 

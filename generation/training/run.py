@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from transformers import GenerationConfig
+from transformers.utils.logging import disable_progress_bar
 
 from evalsite.errors import UserError
 from generation.decoding.loading import load_pretrained, pick_device
@@ -70,6 +71,7 @@ def train(
     model.to(pick_device())
     progress = fit(model, batches, by_length(scored[:CURVE_EXAMPLES], 16), settings, checkpoint, on_step)
 
+    disable_progress_bar()
     # Half the bytes to store and send. The figures are those of the rounded weights.
     model.half().save_pretrained(folder)
     tokenizer.save_pretrained(folder)

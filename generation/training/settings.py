@@ -101,3 +101,7 @@ class TrainingSettings(BaseModel):
     @property
     def is_lstm(self) -> bool:
         return self.kind.startswith("lstm")
+
+
+# The settings that the page and the command offer one by one.
+ADJUSTABLE = [name for name in TrainingSettings.model_fields if name not in ("kind", "preset")]

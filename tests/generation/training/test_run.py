@@ -11,25 +11,26 @@ from generation.formats import DialogueRecord
 from generation.training.data import TrainingData
 from generation.training.run import train
 from generation.training.settings import KINDS, TrainingSettings
+from tests.tiny_training import PASSAGES, PET_DIALOGUES, TINY, save_tiny_bases
 
-PASSAGES = [
-    f"{who} {verb} {what} ." for what in ("tea", "fish", "cat") for who in ("i", "you") for verb in ("like", "own")
-]
+
+@pytest.fixture(scope="module")
+def tiny_bases(tmp_path_factory):
+    return save_tiny_bases(tmp_path_factory.mktemp("bases"))
 
 
 @pytest.fixture
 def tiny(tiny_bases):
     def tiny(kind, **changes):
-        sizes = {"base": tiny_bases[kind]} if kind in tiny_bases else {"hidden_size": 24, "embedding_size": 12}
-        usual = {"steps": 8, "epochs": 100, "batch_size": 16, "learning_rate": 0.02, "dropout": 0.1}
-        return TrainingSettings(kind=kind, **usual | sizes | changes)
+        base = {"base": tiny_bases[kind]} if kind in tiny_bases else {}
+        return TrainingSettings(kind=kind, **TINY | base | changes)
 
     return tiny
 
 
 @pytest.fixture
-def data(pet_dialogues):
-    return TrainingData(pet_dialogues, PASSAGES)
+def data():
+    return TrainingData(PET_DIALOGUES, PASSAGES)
 
 
 class Killed(Exception):
@@ -105,9 +106,9 @@ def test_a_control_token_decides_whether_the_reply_is_a_question(tiny, tmp_path)
     assert report["figures"]["perplexity"] > 1.08  # Validation is not told which it will be: 2^(1/6) = 1.12.
 
 
-def test_reply_pairs_are_read_first_and_bring_their_words(tiny, pet_dialogues, tmp_path):
+def test_reply_pairs_are_read_first_and_bring_their_words(tiny, tmp_path):
     tweets = [DialogueRecord([[], []], ["lol", "omg same"])] * 40
-    data = TrainingData(pet_dialogues, pretraining=tweets)
+    data = TrainingData(PET_DIALOGUES, pretraining=tweets)
     report = train(tiny("lstm-dialogue", pretraining_steps=2), data, tmp_path)
     assert (report["pretraining_steps"], report["progress"]["steps"]) == (2, 10)
     assert "Ġomg" in load_pretrained(tmp_path)[1].get_vocab()

@@ -1,0 +1,20 @@
+"""A training report in the words that pages and commands show. Needs no torch."""
+
+from typing import Any
+
+_FIGURES = {
+    "perplexity": ("Perplexity", ".1f", "On held-out text, per token"),
+    "word_perplexity": ("Per word", ".1f", "The same per word, which compares across tokenizers"),
+    "f1": ("F1", ".1f", "Words that greedy replies share with the real ones, in percent"),
+    "unknown_share": ("Unknown words", ".1%", "Held-out words outside the vocabulary, which flatter the perplexity"),
+}
+
+
+def figure_rows(report: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """A label, a value and its meaning for each figure of a finished run."""
+    figures = report.get("figures", {})
+    return [
+        (label, format(figures[name], layout), meaning)
+        for name, (label, layout, meaning) in _FIGURES.items()
+        if name in figures
+    ]

@@ -1,0 +1,72 @@
+"""Data and settings with which a real training run takes a moment."""
+
+import io
+import random
+
+from django.core.management import call_command
+
+from generation.formats import DialogueRecord
+
+# The second speaker names the pet in their persona, which only a model that reads its input can predict.
+PET_DIALOGUES = [
+    DialogueRecord([["i like tea ."], [f"i own a {pet} ."]], ["what do you own ?", f"my {pet} is nice ."])
+    for pet in random.Random(0).choices(["cat", "dog", "fish", "horse"], k=80)
+]
+PASSAGES = [
+    f"{who} {verb} {what} ." for what in ("tea", "fish", "cat") for who in ("i", "you") for verb in ("like", "own")
+]
+TINY = {"steps": 8, "epochs": 100, "batch_size": 16, "learning_rate": 0.02, "dropout": 0.1}
+TINY |= {"hidden_size": 24, "embedding_size": 12}
+
+
+def save_tiny_bases(folder):
+    """Folders that stand in for BART and GPT-2: the real architectures, with few and random weights."""
+    import torch
+    import transformers as tf
+
+    from generation.training.baseline import word_tokenizer
+
+    tokenizer = word_tokenizer(text for d in PET_DIALOGUES for text in (*d.turns, *d.personas[0], *d.personas[1]))
+    shared = {"vocab_size": len(tokenizer), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+    sides = {
+        f"{side}_{name}": size
+        for side in ("encoder", "decoder")
+        for name, size in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 32))
+    }
+    torch.manual_seed(0)
+    models = {
+        "bart": tf.BartForConditionalGeneration(tf.BartConfig(d_model=32, init_std=0.1, **sides, **shared)),
+        "gpt2": tf.GPT2LMHeadModel(tf.GPT2Config(n_embd=32, n_layer=1, n_head=2, n_positions=128, **shared)),
+    }
+    for kind, model in models.items():
+        model.save_pretrained(folder / kind)
+        tokenizer.save_pretrained(folder / kind)
+    return {kind: str(folder / kind) for kind in models}
+
+
+def queue_tiny(name, source=None, passages=PASSAGES, **changes):
+    """A dialogue LSTM where there is a source corpus, or else a style LSTM."""
+    from generation.style_texts import StyleText
+    from generation.training_jobs import create_training
+
+    data = {"source": source} if source else {"text": StyleText("verse.txt", passages)}
+    return create_training(name, kind="lstm-dialogue" if source else "lstm-style", **data | TINY | changes)
+
+
+def work_until_idle():
+    """What a worker would do. Returns the jobs in the order that it took them."""
+    from generation.leases import Lease
+    from generation.running import next_job, work_on
+
+    taken = []
+    while job := next_job():
+        work_on(Lease(job))
+        job.refresh_from_db()
+        taken.append(job)
+    return taken
+
+
+def command(*arguments):
+    output = io.StringIO()
+    call_command(*map(str, arguments), stdout=output, stderr=io.StringIO())
+    return output.getvalue()
