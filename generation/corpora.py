@@ -11,7 +11,7 @@ from django.db.models import ProtectedError, RestrictedError
 from evalsite.errors import UserError
 from evalsite.names import checked_name
 from generation.formats import DialogueRecord, jsonl
-from generation.models import Corpus, Dialogue
+from generation.models import Corpus, Dialogue, Job
 
 
 def create_corpus(name: str, **fields: object) -> Corpus:
@@ -63,6 +63,10 @@ def export_lines(corpus: Corpus) -> Iterator[str]:
 
 def delete_corpus(corpus: Corpus) -> None:
     try:
-        corpus.delete()
+        with transaction.atomic():
+            Job.objects.filter(source=corpus, kind__in=[Job.Kind.PREVIEW, Job.Kind.MEASURE]).delete()
+            corpus.delete()
     except (ProtectedError, RestrictedError):
-        raise UserError(f"{corpus.name!r} cannot be deleted while a study or another corpus rests on it.") from None
+        raise UserError(
+            f"{corpus.name!r} cannot be deleted while a study, a job or another corpus rests on it."
+        ) from None

@@ -1,16 +1,20 @@
-"""Creating, cancelling and retrying jobs."""
+"""Creating, cancelling, retrying and deleting jobs."""
 
 import random
-from itertools import cycle
+from collections.abc import Iterable, Sequence
+from itertools import cycle, islice
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
 from evalsite.errors import UserError
-from generation.corpora import create_corpus
-from generation.models import Chunk, Corpus, Job
-from generation.recipes import DEFAULT_MODEL, build_recipe
+from generation import weights
+from generation.choices import checked_models, choose_recipe
+from generation.corpora import create_corpus, delete_corpus
+from generation.models import Chunk, Corpus, Job, TrainedModel
+from generation.recipes import DEFAULT_MODEL
 
 MAX_COUNT = 100_000
 MAX_TURNS = 100
@@ -28,38 +32,50 @@ def create_job(
     strength: float = 1.0,
     model: str = DEFAULT_MODEL,
     owner: User | None = None,
+    **choices: Any,
 ) -> Job:
-    """Store a job. `wake_workers` announces it."""
+    """Store a generation job. `choices` are those of `choose_recipe`, and `wake_workers` announces the job."""
+    chosen = choose_recipe(style, strength=strength, model=model, **choices)
+    job = Job(source=source, count=count, turns=turns, seed=seed, chunk_steps=turns - 1, owner=owner, **chosen)
+    chunks = dialogue_chunks(job)
+    with transaction.atomic():
+        job.corpus = create_corpus(
+            name, origin=Corpus.Origin.JOB, sample=source.sample, credit=source.credit, owner=owner
+        )
+        job.name = job.corpus.name
+        return queue(job, chunks, [job.recipe])
+
+
+def draw_sources(job: Job) -> list[int]:
+    """The keys of the job's source dialogues."""
     for label, value, low, high in (
-        ("count", count, 1, MAX_COUNT),
-        ("number of turns", turns, 2, MAX_TURNS),
-        ("seed", seed, 0, MAX_SEED),
+        ("count", job.count, 1, MAX_COUNT),
+        ("number of turns", job.turns, 2, MAX_TURNS),
+        ("seed", job.seed, 0, MAX_SEED),
     ):
         if not low <= value <= high:
             raise UserError(f"The {label} must be from {low:,} to {high:,}, not {value:,}.")
-    recipe = build_recipe(style, strength=strength, model=model)
-    require_finished(source)
+    assert job.source
+    require_finished(job.source)
     # A prefix of one shuffle, so that jobs with equal seeds pair up whatever their counts.
-    sources = list(source.dialogues.values_list("pk", flat=True))
-    random.Random(seed).shuffle(sources)
-    with transaction.atomic():
-        corpus = create_corpus(name, origin=Corpus.Origin.JOB, sample=source.sample, credit=source.credit, owner=owner)
-        job = Job.objects.create(
-            source=source,
-            corpus=corpus,
-            style=style,
-            strength=strength,
-            model=model,
-            recipe=recipe,
-            count=count,
-            turns=turns,
-            seed=seed,
-            owner=owner,
-        )
-        Chunk.objects.bulk_create(
-            (Chunk(job=job, index=index, source_id=pk) for index, pk in zip(range(count), cycle(sources))),
-            batch_size=2000,
-        )
+    sources = list(job.source.dialogues.values_list("pk", flat=True))
+    random.Random(job.seed).shuffle(sources)
+    return list(islice(cycle(sources), job.count))
+
+
+def dialogue_chunks(job: Job) -> list[Chunk]:
+    return [Chunk(source_id=pk) for pk in draw_sources(job)]
+
+
+@transaction.atomic
+def queue(job: Job, chunks: Sequence[Chunk], recipes: Iterable[dict] = ()) -> Job:
+    """Store a job of any kind. It waits until the trained models in its recipes are ready."""
+    needs = [trained for recipe in recipes for trained in checked_models(recipe, job.owner)]
+    job.save()
+    job.needs.set(needs)
+    for index, chunk in enumerate(chunks):
+        chunk.job, chunk.index = job, index
+    Chunk.objects.bulk_create(chunks, batch_size=2000)
     return job
 
 
@@ -85,6 +101,20 @@ def stop(job: Job, status: Job.Status, error: str = "") -> None:
 
 
 def retry(job: Job) -> None:
-    """Queue a failed or cancelled job again, for the dialogues that it still lacks."""
+    """Queue a failed or cancelled job again, for the work that it still lacks."""
     stopped = Job.objects.filter(pk=job.pk, status__in=[Job.Status.FAILED, Job.Status.CANCELLED])
     stopped.update(status=Job.Status.QUEUED, error="", finished_at=None)
+
+
+@transaction.atomic
+def delete(job: Job) -> None:
+    """Delete a job with what it made, unless something rests on that."""
+    if job.corpus:
+        delete_corpus(job.corpus)
+        return
+    if trained := TrainedModel.objects.filter(job=job).first():
+        trained.needed_by.filter(kind=Job.Kind.PREVIEW).delete()
+        if user := trained.needed_by.first():
+            raise UserError(f"{trained.name!r} cannot be deleted while job {user.pk} ({user.name}) rests on it.")
+        weights.discard(trained)
+    job.delete()

@@ -61,14 +61,19 @@ class Lease:
             raise LeaseLost
 
     @contextmanager
-    def finishing(self, chunk: Chunk, steps: int) -> Iterator[None]:
+    def finishing(self, chunk: Chunk) -> Iterator[None]:
         """Store a chunk's output inside this block: it is kept only if the chunk is still ours, and then once."""
         with transaction.atomic():
             self._lock_job()
+            steps = Job.objects.filter(pk=self.job.pk).values("chunk_steps")
             self.update(chunk, done=True, steps_done=steps, holder="", leased_until=None)
             yield
             if not self.job.chunks.filter(done=False).exists():
                 Job.objects.filter(pk=self.job.pk).update(status=Job.Status.DONE, finished_at=timezone.now())
+
+    def finish(self, chunk: Chunk, result: dict[str, Any]) -> None:
+        with self.finishing(chunk):
+            Chunk.objects.filter(pk=chunk.pk).update(result=result)
 
     def release(self) -> None:
         self.chunks().update(holder="", leased_until=None, steps_done=0, claims=0)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 
 from celery import bootsteps
 from django.db import Error, close_old_connections, connection
@@ -9,10 +10,13 @@ from kombu.exceptions import OperationalError
 
 from evalsite.celery import app
 from generation.leases import Lease
+from generation.measuring import measure_when_done
+from generation.models import Job
 from generation.running import next_job, work_on
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 3
+PREVIEW_POLL_SECONDS = 0.5
 _woken = threading.Event()
 
 
@@ -38,6 +42,7 @@ class JobRunner(bootsteps.StartStopStep):
     """Also polls, so that a lost message or a dead worker's lease needs no scheduler."""
 
     lease: Lease | None = None
+    _looked_at = 0.0
 
     def start(self, parent: object) -> None:
         self.stopping = threading.Event()
@@ -49,6 +54,13 @@ class JobRunner(bootsteps.StartStopStep):
             # Hand the work back now, rather than make the next worker wait for the lease to run out.
             self.lease.release()
 
+    def serve_previews(self) -> None:
+        """Between two steps of a long job, so that nobody waits behind it for a sample."""
+        if time.monotonic() - self._looked_at >= PREVIEW_POLL_SECONDS:
+            while preview := next_job(Job.Kind.PREVIEW):
+                work_on(Lease(preview))
+            self._looked_at = time.monotonic()
+
     def _run(self) -> None:
         while not self.stopping.is_set():
             _woken.clear()
@@ -57,7 +69,8 @@ class JobRunner(bootsteps.StartStopStep):
                 if job := next_job():
                     log.info("Working on job %s", job.pk)
                     self.lease = Lease(job)
-                    work_on(self.lease)
+                    work_on(self.lease, on_step=lambda: None if job.kind == Job.Kind.PREVIEW else self.serve_previews())
+                    measure_when_done(job)
                     continue
             except Error as error:
                 log.warning("The database cannot be used; trying again: %s", error)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from generation.views import corpora, jobs
+from generation.views import corpora, jobs, starting, styles
 
 urlpatterns = [
     path("corpora/", corpora.corpus_list, name="corpora"),
@@ -9,8 +9,16 @@ urlpatterns = [
     path("corpora/<int:pk>/export/", corpora.corpus_export, name="corpus-export"),
     path("corpora/<int:pk>/delete/", corpora.corpus_delete, name="corpus-delete"),
     path("jobs/", jobs.job_list, name="jobs"),
-    path("jobs/new/", jobs.job_new, name="job-new"),
+    path("jobs/new/", starting.job_new, name="job-new"),
+    path("jobs/new/style-model/", starting.training_new, {"replies": False}, name="style-model-new"),
+    path("jobs/new/dialogue-model/", starting.training_new, {"replies": True}, name="dialogue-model-new"),
+    path("jobs/new/sweep/", starting.sweep_new, name="sweep-new"),
     path("jobs/<int:pk>/", jobs.job_detail, name="job"),
     path("jobs/<int:pk>/cancel/", jobs.job_cancel, name="job-cancel"),
     path("jobs/<int:pk>/retry/", jobs.job_retry, name="job-retry"),
+    path("jobs/<int:pk>/delete/", jobs.job_delete, name="job-delete"),
+    path("jobs/<int:pk>/plot.svg", starting.sweep_plot, name="sweep-plot"),
+    path("styles/", styles.style_page, name="styles"),
+    path("styles/<int:pk>/", styles.style_page, name="style"),
+    path("styles/<int:pk>/delete/", styles.style_delete, name="style-delete"),
 ]

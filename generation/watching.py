@@ -1,36 +1,79 @@
 """Following a job from a terminal."""
 
 import time
+from collections.abc import Iterator
 
 from tqdm import tqdm
 
 from evalsite.errors import UserError
+from generation import sweeps
 from generation.leases import Lease
-from generation.models import Job
+from generation.metrics.report import Measures
+from generation.models import Job, TrainedModel
 from generation.running import work_on
+from generation.training.report import figure_rows
+
+MODEL_SCORES = "These are model scores, not human judgments."
 
 
 def run_here(job: Job) -> None:
-    """Do the job in this process. A running worker may take part of it, so wait for that as well."""
+    """Do the job in this process, after the training that it needs. A worker may take a part, so wait for that too."""
+    for needed in job.waiting_for():
+        run_here(needed)
+    follow(job, work=True)
+
+
+def follow(job: Job, *, work: bool = False) -> None:
     with progress_bar(job) as bar:
         while unfinished(job):
-            work_on(Lease(job), on_step=lambda: show(job, bar))
+            if work:
+                work_on(Lease(job), on_step=lambda: show(job, bar))
             if unfinished(job):
-                time.sleep(1)
+                show(job, bar)
+                time.sleep(0.5)
         show(job, bar)
 
 
 def progress_bar(job: Job) -> tqdm:
-    return tqdm(total=100, desc=f"Generating {job.corpus.name}", bar_format="{desc}: {n}% |{bar}| {elapsed}")
+    return tqdm(total=100, desc=f"{job.get_kind_display()} {job.name}", bar_format="{desc}: {n}% |{bar}| {elapsed}")
 
 
 def show(job: Job, bar: tqdm) -> None:
+    job.refresh_from_db(fields=["chunk_steps"])
     bar.update(job.progress().percent - bar.n)
 
 
 def unfinished(job: Job) -> bool:
     """Whether the job is still to be finished. Raises if it never will be."""
-    job.refresh_from_db()
+    try:
+        job.refresh_from_db()
+    except Job.DoesNotExist:
+        raise UserError(f"Job {job.pk} was deleted.") from None
     if job.status in (Job.Status.FAILED, Job.Status.CANCELLED):
         raise UserError(f"Job {job.pk} {'failed: ' + job.error if job.error else 'was cancelled.'}")
     return job.active
+
+
+def outcome(job: Job) -> Iterator[str]:
+    """What a finished job made, as lines of text. Tables are separated by tabs."""
+    if (job.source and job.source.sample) or (job.measured and job.measured.sample):
+        yield "This rests on the model-written sample, not on real people's dialogues."
+    if job.kind == Job.Kind.GENERATE:
+        yield f"Generated {job.count} dialogues into {job.name}."
+    elif job.kind == Job.Kind.TRAIN:
+        trained = TrainedModel.objects.get(job=job)
+        yield f"Trained {trained.reference}."
+        yield from map("\t".join, figure_rows(trained.report))
+    elif job.kind == Job.Kind.PREVIEW:
+        for dialogue in job.results():
+            yield from (f"Speaker {1 + place % 2}: {turn}" for place, turn in enumerate(dialogue["turns"]))
+            yield ""
+    elif job.kind == Job.Kind.MEASURE:
+        yield f"{MODEL_SCORES} Style is scored by {job.yardstick.get('by', 'nothing: there is no text for it')}."
+        yield from map("\t".join, Measures(**job.results()[0]).rows())
+    else:
+        points = sweeps.measured_points(job)
+        yield f"{MODEL_SCORES} Style is scored by {job.yardstick['by']}."
+        yield "\t".join(["Method", "Strength", *(label for label, _, _ in points[0]["measures"].rows())])
+        for point in points:
+            yield "\t".join([point["method"], f"{point['strength']:g}", *(row[1] for row in point["measures"].rows())])

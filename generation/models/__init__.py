@@ -1,4 +1,6 @@
 from generation.models.corpora import Corpus, Dialogue
 from generation.models.jobs import Chunk, Job
+from generation.models.styles import CustomStyle
+from generation.models.trained import FilePart, Piece, TrainedModel
 
-__all__ = ["Chunk", "Corpus", "Dialogue", "Job"]
+__all__ = ["Chunk", "Corpus", "CustomStyle", "Dialogue", "FilePart", "Job", "Piece", "TrainedModel"]

@@ -4,6 +4,7 @@ from django.urls import reverse
 
 from evalsite.errors import UserError
 from evalsite.names import MAX_NAME_LENGTH
+from generation.formats import DialogueRecord
 
 
 class Corpus(models.Model):
@@ -32,6 +33,9 @@ class Corpus(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("corpus", args=[self.pk])
 
+    def records(self) -> list[DialogueRecord]:
+        return [DialogueRecord(*fields) for fields in self.dialogues.values_list("personas", "turns").iterator()]
+
     @classmethod
     def named(cls, name: str) -> "Corpus":
         if corpus := cls.objects.filter(name=name).first():
@@ -57,6 +61,9 @@ class Dialogue(models.Model):
 
     def __str__(self) -> str:
         return f"{self.corpus}/{self.index + 1}"
+
+    def record(self) -> DialogueRecord:
+        return DialogueRecord(self.personas, self.turns)
 
     @classmethod
     def new(cls, personas: list[list[str]], turns: list[str], **fields: object) -> "Dialogue":

@@ -1,3 +1,4 @@
+import json
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -39,17 +40,31 @@ class Job(models.Model):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
-    ACTIVE = (Status.QUEUED, Status.RUNNING)
+    class Kind(models.TextChoices):
+        GENERATE = "generate", "Generating"
+        TRAIN = "train", "Training"
+        SWEEP = "sweep", "Sweeping"
+        PREVIEW = "preview", "Previewing"
+        MEASURE = "measure", "Measuring"
 
-    source = models.ForeignKey(Corpus, models.PROTECT, related_name="+")
-    corpus = models.OneToOneField(Corpus, models.CASCADE, related_name="job")
-    style = models.CharField(max_length=200)
-    strength = models.FloatField()
-    model = models.CharField(max_length=500)
-    recipe = models.JSONField()
-    count = models.PositiveIntegerField()
-    turns = models.PositiveIntegerField()
-    seed = models.BigIntegerField()
+    ACTIVE = (Status.QUEUED, Status.RUNNING)
+    # Previews and measures show on the page that they belong to.
+    LISTED = (Kind.GENERATE, Kind.TRAIN, Kind.SWEEP)
+
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.GENERATE)
+    name = models.CharField(max_length=500, help_text="Of what it makes or measures.")
+    source = models.ForeignKey(Corpus, models.PROTECT, null=True, blank=True, related_name="+")
+    corpus = models.OneToOneField(Corpus, models.CASCADE, null=True, blank=True, related_name="job")
+    measured = models.OneToOneField(Corpus, models.CASCADE, null=True, blank=True, related_name="measuring")
+    style = models.CharField(max_length=500, blank=True)
+    strength = models.FloatField(default=1)
+    model = models.CharField(max_length=500, blank=True)
+    recipe = models.JSONField(default=dict, blank=True)
+    yardstick = models.JSONField(default=dict, blank=True, help_text="What style is scored by, in a measure or sweep.")
+    count = models.PositiveIntegerField(default=1, help_text="Of dialogues.")
+    turns = models.PositiveIntegerField(default=0)
+    seed = models.BigIntegerField(default=0)
+    chunk_steps = models.PositiveBigIntegerField(default=1, help_text="The steps of each chunk, for the progress bar.")
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     error = models.TextField(blank=True)
     device = models.CharField(max_length=100, blank=True)
@@ -63,7 +78,7 @@ class Job(models.Model):
         ordering = ["-pk"]
 
     def __str__(self) -> str:
-        return f"Job {self.pk}: {self.corpus}"
+        return f"Job {self.pk}: {self.name}"
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
@@ -72,28 +87,46 @@ class Job(models.Model):
     def active(self) -> bool:
         return self.status in self.ACTIVE
 
+    def waiting_for(self) -> "list[Job]":
+        """The training jobs that must be done before this one can start."""
+        return list(Job.objects.filter(trained__needed_by=self).exclude(status=self.Status.DONE).order_by("pk"))
+
+    def results(self) -> list[dict]:
+        return list(self.chunks.filter(done=True).order_by("index").values_list("result", flat=True))
+
+    def has_work_to_keep(self) -> bool:
+        """Finished chunks, or training steps that a checkpoint may hold."""
+        trained = Job.objects.filter(pk=self.pk, trained__report__has_key="progress")
+        return self.chunks.filter(done=True).exists() or trained.exists()
+
+    def recipe_json(self) -> str:
+        return json.dumps(self.recipe, indent=1, ensure_ascii=False)
+
     def progress(self) -> Progress:
         counts = self.chunks.aggregate(
+            total=Count("pk"),
             finished=Count("pk", filter=Q(done=True)),
             leased=Count("pk", filter=Q(done=False, leased_until__gt=Now())),
             steps=Sum("steps_done", default=0),
         )
-        all_steps, new_steps = self.count * (self.turns - 1), counts["steps"] - self.steps_at_start
+        all_steps, new_steps = counts["total"] * self.chunk_steps, counts["steps"] - self.steps_at_start
         working = self.active and counts["leased"] > 0
         time_left = None
         if working and self.started_at and new_steps > 0:
             time_left = (timezone.now() - self.started_at) * (all_steps - counts["steps"]) / new_steps
-        return Progress(counts["finished"], self.count, 100 * counts["steps"] // all_steps, working, time_left)
+        return Progress(counts["finished"], counts["total"], 100 * counts["steps"] // all_steps, working, time_left)
 
 
 class Chunk(models.Model):
-    """One dialogue still to be written. A worker leases as many at once as suit its device."""
+    """A dialogue to write, a point of a sweep, or a whole training run. A worker leases as many as suit its device."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="chunks", db_index=False)
     index = models.PositiveIntegerField()
-    source = models.ForeignKey(Dialogue, models.RESTRICT, related_name="+")
+    source = models.ForeignKey(Dialogue, models.RESTRICT, null=True, blank=True, related_name="+")
+    task = models.JSONField(default=dict, blank=True, help_text="What sets it apart from the job's other chunks.")
+    result = models.JSONField(default=dict, blank=True, help_text="Output that has no table of its own.")
     done = models.BooleanField(default=False)
-    steps_done = models.PositiveIntegerField(default=0, help_text="Turns written, for the progress bar.")
+    steps_done = models.PositiveIntegerField(default=0, help_text="Turns written or batches learned.")
     holder = models.CharField(max_length=32, blank=True, db_index=True, help_text="The token of the current lease.")
     leased_until = models.DateTimeField(null=True, blank=True)
     claims = models.PositiveIntegerField(default=0, help_text="Leases taken and not handed back in good order.")

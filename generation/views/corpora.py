@@ -9,8 +9,11 @@ from evalsite.accounts import signed_in
 from evalsite.responses import attachment, flashing_errors, showing_errors
 from generation import corpora, personachat
 from generation.formats import parse_dialogues
-from generation.forms import ImportForm
-from generation.models import Corpus
+from generation.forms.corpora import ImportForm, MeasureForm
+from generation.measuring import create_measuring
+from generation.metrics.report import Measures
+from generation.models import Corpus, Job
+from generation.views.jobs import started
 
 PAGE_SIZE = 12
 
@@ -35,12 +38,20 @@ def load_personachat(request: HttpRequest) -> HttpResponse:
 
 def corpus_detail(request: HttpRequest, pk: int) -> HttpResponse:
     corpus = get_object_or_404(Corpus, pk=pk)
+    form = MeasureForm(request.POST or None, request.FILES or None, user=signed_in(request))
+    if form.is_valid():
+        with showing_errors(form):
+            job = create_measuring(corpus, against=form.cleaned_data["against"], text=form.text(), owner=form.user)
+            return started(request, job, corpus.get_absolute_url())
+    measuring = Job.objects.filter(measured=corpus).first()
+    measures = [Measures(**result) for result in measuring.results()] if measuring else []
     query = request.GET.get("q", "").replace("\0", "").strip()[:200]
     dialogues = corpus.dialogues.all()
     for word in query.casefold().split():
         dialogues = dialogues.filter(search_text__contains=word)
     page = Paginator(dialogues, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "generation/corpus.html", {"corpus": corpus, "page": page, "query": query})
+    context = {"corpus": corpus, "page": page, "query": query, "form": form, "measuring": measuring}
+    return render(request, "generation/corpus.html", context | {"measures": measures[0] if measures else None})
 
 
 def corpus_export(request: HttpRequest, pk: int) -> StreamingHttpResponse:

@@ -4,39 +4,33 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from evalsite.accounts import signed_in
-from evalsite.names import free_name
-from evalsite.responses import showing_errors
-from generation import jobs
-from generation.forms import JobForm
-from generation.models import Corpus, Job
+from evalsite.responses import flashing_errors
+from generation import jobs, sweeps
+from generation.loss_curve import loss_curve
+from generation.models import Job, TrainedModel
+from generation.training.report import figure_rows
 
 LATEST_DIALOGUES = 6
 
 
 def job_list(request: HttpRequest) -> HttpResponse:
-    page = Paginator(Job.objects.select_related("corpus", "source"), 50).get_page(request.GET.get("page"))
-    return render(request, "generation/jobs.html", {"page": page})
-
-
-def job_new(request: HttpRequest) -> HttpResponse:
-    user = signed_in(request)
-    imported = Corpus.objects.exclude(origin=Corpus.Origin.JOB).order_by("sample", "pk").first()
-    form = JobForm(request.POST or None, user=user, initial={"source": request.GET.get("source") or imported})
-    if form.is_valid():
-        with showing_errors(form):
-            wanted = form.cleaned_data
-            wanted["name"] = wanted["name"] or free_name(wanted["style"], Corpus.objects.all())
-            job = jobs.create_job(**wanted, owner=user)
-            _wake(request)
-            return redirect(job)
-    return render(request, "generation/job_new.html", {"form": form, "any_corpus": Corpus.objects.exists()})
+    listed = Job.objects.filter(kind__in=Job.LISTED).select_related("source").defer("recipe", "yardstick")
+    return render(request, "generation/jobs.html", {"page": Paginator(listed, 50).get_page(request.GET.get("page"))})
 
 
 def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job.objects.select_related("corpus", "source"), pk=pk)
-    latest = job.corpus.dialogues.order_by("-pk")[:LATEST_DIALOGUES]
-    return render(request, "generation/job.html", {"job": job, "progress": job.progress(), "dialogues": latest})
+    if job.measured:
+        return redirect(job.measured)
+    context: dict[str, object] = {"job": job, "progress": job.progress()}
+    if job.kind == Job.Kind.TRAIN:
+        trained = TrainedModel.objects.get(job=job)
+        context |= {"trained": trained, "figures": figure_rows(trained.report), "curve": loss_curve(trained.report)}
+    elif job.kind == Job.Kind.SWEEP:
+        context["points"] = sweeps.measured_points(job)
+    elif job.corpus:
+        context["dialogues"] = job.corpus.dialogues.order_by("-pk")[:LATEST_DIALOGUES]
+    return render(request, f"generation/jobs/{job.kind}.html", context)
 
 
 @require_POST
@@ -50,12 +44,23 @@ def job_cancel(request: HttpRequest, pk: int) -> HttpResponse:
 def job_retry(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
     jobs.retry(job)
-    _wake(request)
+    return started(request, job)
+
+
+@require_POST
+def job_delete(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    with flashing_errors(request):
+        jobs.delete(job)
+        messages.success(request, f"Deleted {job.name}.")
+        return redirect("jobs")
     return redirect(job)
 
 
-def _wake(request: HttpRequest) -> None:
+def started(request: HttpRequest, job: Job, then: str = "") -> HttpResponse:
+    """Wake the workers for a queued job, and go to its page or to `then`."""
     from generation.tasks import wake_workers
 
     if not wake_workers():
         messages.warning(request, "The broker cannot be reached. The job is saved, and waits for a worker to find it.")
+    return redirect(then or job)

@@ -1,0 +1,1 @@
+"""The forms of the generation pages, one module for each subject."""

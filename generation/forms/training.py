@@ -1,0 +1,55 @@
+from typing import Any
+
+from django import forms
+
+from generation.forms.parts import StyleTextForm
+from generation.models import Corpus
+from generation.training.settings import ADJUSTABLE, KINDS, TrainingSettings
+
+_FIELDS: dict[Any, type[forms.Field]] = {
+    int: forms.IntegerField,
+    float: forms.FloatField,
+    bool: forms.BooleanField,
+    str: forms.CharField,
+}
+
+
+class TrainingForm(StyleTextForm):
+    """A style model's form asks for a text, and a dialogue model's for a corpus."""
+
+    SECTIONS = {"Settings": ["preset", "pretraining", "vectors", "sentiment", *ADJUSTABLE]}
+    field_order = ["name", "kind"]
+
+    name = forms.CharField()
+    kind = forms.ChoiceField()
+    source = forms.ModelChoiceField(Corpus.objects.all(), label="Dialogues", required=False, empty_label="None")
+    preset = forms.ChoiceField(
+        required=False,
+        choices=[("quick", "Quick: about a quarter of an hour on two cores"), ("thesis", "The thesis's: wants a GPU")],
+        help_text="Gives every setting that is left empty.",
+    )
+    pretraining = forms.ModelChoiceField(
+        Corpus.objects.all(), label="Reply pairs to learn first", required=False, empty_label="None"
+    )
+    vectors = forms.CharField(
+        label="GloVe vectors", required=False, max_length=500, help_text="LSTM only. A file's path on the worker."
+    )
+
+    def __init__(self, *args: Any, replies: bool, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.replies = replies
+        self.offer("kind", [(key, kind.label) for key, kind in KINDS.items() if kind.replies == replies])
+        for name in ADJUSTABLE:
+            setting = TrainingSettings.model_fields[name]
+            self.fields[name] = _FIELDS[setting.annotation](required=False, help_text=setting.description or "")
+        self.fields["source"].help_text = (
+            "The last 200, or the last quarter if that is fewer, are held out."
+            if replies
+            else "LSTM only: it also takes their words into its vocabulary."
+        )
+        unused = self.TEXT_FIELDS if replies else ["pretraining", "pretraining_steps", "controls", "input_tokens"]
+        for name in unused + ([] if self.user.is_staff else ["vectors"]):
+            del self.fields[name]
+
+    def arguments(self) -> dict[str, Any]:
+        return self.other_values() | {"text": None if self.replies else self.text(), "owner": self.user}

@@ -1,0 +1,16 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from generation.management import arguments
+from generation.previews import create_preview
+
+
+class Command(arguments.JobCommand):
+    help = "Print a small sample of a style, before generating a whole corpus."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        arguments.add_choices(parser)
+        super().add_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.start(create_preview(**arguments.choices(options)), now=options["now"], wait=True)

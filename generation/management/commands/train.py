@@ -1,0 +1,41 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from generation.management import arguments
+from generation.training.settings import ADJUSTABLE, KINDS, TrainingSettings
+from generation.training_jobs import create_training
+
+
+class Command(arguments.JobCommand):
+    help = "Train a dialogue model or a style model. Recipes then know it as trained:NAME."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--kind", required=True, choices=KINDS)
+        parser.add_argument("--from", dest="source", help="the corpus that a dialogue model learns from")
+        arguments.add_text(parser, "what a style model learns from")
+        parser.add_argument("--pretrain-on", metavar="CORPUS", help="reply pairs that a dialogue model learns first")
+        parser.add_argument("--vectors", type=Path, metavar="FILE", help="GloVe vectors for an LSTM, on the worker")
+        super().add_arguments(parser)
+        group = parser.add_argument_group("settings")
+        group.add_argument(
+            "--preset", choices=["quick", "thesis"], help="gives every setting left out (default: quick)"
+        )
+        for name in ADJUSTABLE:
+            setting = TrainingSettings.model_fields[name]
+            how: dict[str, Any] = (
+                {"action": "store_true"} if setting.annotation is bool else {"type": setting.annotation}
+            )
+            group.add_argument("--" + name.replace("_", "-"), help=setting.description, **how)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        job = create_training(
+            options["name"],
+            source=arguments.corpus(options["source"]),
+            text=arguments.text(options),
+            pretraining=arguments.corpus(options["pretrain_on"]),
+            vectors=str(options["vectors"].absolute()) if options["vectors"] else "",
+            **{name: options[name] for name in ("kind", "preset", *ADJUSTABLE)},
+        )
+        self.start(job, now=options["now"])

@@ -1,0 +1,65 @@
+"""The pages that start a job of each kind."""
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+
+from evalsite.accounts import signed_in
+from evalsite.names import free_name
+from evalsite.responses import showing_errors
+from generation import jobs, sweeps
+from generation.forms.generating import JobForm
+from generation.forms.parts import usual_source
+from generation.forms.sweeps import SweepForm
+from generation.forms.training import TrainingForm
+from generation.models import Corpus, Job
+from generation.previews import create_preview
+from generation.training_jobs import create_training
+from generation.views.jobs import started
+
+
+def job_new(request: HttpRequest) -> HttpResponse:
+    initial: dict[str, object] = {"source": usual_source()}
+    initial |= {key: request.GET[key] for key in ("source", "style", "model") if key in request.GET}
+    initial["experts"] = request.GET.getlist("experts")
+    # After a preview, the form comes back as it was sent.
+    key, sent = request.session.get("previewed", (None, ""))
+    preview = Job.objects.filter(pk=key, kind=Job.Kind.PREVIEW).first() if "previewed" in request.GET else None
+    form = JobForm(request.POST or (QueryDict(sent) if preview else None), user=signed_in(request), initial=initial)
+    if request.POST and form.is_valid():
+        with showing_errors(form):
+            values = form.cleaned_data
+            if "preview" in request.POST:
+                job = create_preview(**form.choices())
+                request.session["previewed"] = (job.pk, request.POST.urlencode())
+                return started(request, job, reverse("job-new") + f"?previewed={job.pk}#preview")
+            name = values["name"] or free_name("custom" if values["recipe"] else values["style"], Corpus.objects.all())
+            job = jobs.create_job(name=name, count=values["count"], turns=values["turns"], **form.choices())
+            return started(request, job)
+    context = {"form": form, "any_corpus": Corpus.objects.exists(), "preview": preview}
+    return render(request, "generation/job_new.html", context)
+
+
+def training_new(request: HttpRequest, replies: bool) -> HttpResponse:
+    initial = {"source": usual_source()} if replies else {}
+    form = TrainingForm(
+        request.POST or None, request.FILES or None, user=signed_in(request), replies=replies, initial=initial
+    )
+    if form.is_valid():
+        with showing_errors(form):
+            return started(request, create_training(**form.arguments()))
+    return render(request, "generation/training_new.html", {"form": form})
+
+
+def sweep_new(request: HttpRequest) -> HttpResponse:
+    form = SweepForm(
+        request.POST or None, request.FILES or None, user=signed_in(request), initial={"source": usual_source()}
+    )
+    if form.is_valid():
+        with showing_errors(form):
+            return started(request, sweeps.create_sweep(**form.other_values(), text=form.text(), owner=form.user))
+    return render(request, "generation/sweep_new.html", {"form": form})
+
+
+def sweep_plot(request: HttpRequest, pk: int) -> HttpResponse:
+    return HttpResponse(sweeps.draw(get_object_or_404(Job, pk=pk, kind=Job.Kind.SWEEP)), content_type="image/svg+xml")
