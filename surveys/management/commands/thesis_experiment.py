@@ -1,0 +1,49 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evalsite.links import public_url
+from generation import watching
+from generation.management import arguments
+from generation.models import Corpus
+from surveys import thesis
+
+
+class Command(arguments.JobCommand):
+    help = "Set up the thesis's experiment: train its models, generate chapter 8's conditions, and draft their studies."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        arguments.add_source(parser)
+        parser.add_argument("--name", default="thesis", help="what every model, corpus and study's name begins with")
+        parser.add_argument("--count", type=int, default=20, help="dialogues in each condition")
+        parser.add_argument("--turns", type=int, default=12)
+        super().add_arguments(parser)
+        training = parser.add_argument_group("training")
+        for style, public in thesis.STYLE_TEXTS.items():
+            training.add_argument(f"--{style}", default=public, metavar="FILE", help=f"default: download {public}")
+        training.add_argument("--pretrain-on", metavar="CORPUS", help="reply pairs for the LSTM")
+        training.add_argument("--preset", choices=["quick", "thesis"], help="default: quick")
+        training.add_argument("--steps", type=int, help="the most steps for each model")
+        training.add_argument("--bart", metavar="MODEL", help="another model to start the dialogue model from")
+        training.add_argument("--gpt2", metavar="MODEL", help="another model to start the style models from")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        shared = {"preset": options["preset"], "steps": options["steps"]}
+        queued, drafts = thesis.set_up(
+            Corpus.named(options["source"]),
+            prefix=options["name"],
+            texts={style: options[style] for style in thesis.STYLE_TEXTS},
+            pretraining=arguments.corpus(options["pretrain_on"]),
+            training={kind: shared | {"base": options.get(kind)} for kind in ("bart", "gpt2", "lstm-dialogue")},
+            **{name: options[name] for name in ("count", "turns", "seed")},
+        )
+        self.note(f"Queued {len(queued)} jobs. Launch each study once its corpora are generated.")
+        for study in drafts:
+            self.stdout.write(f"{study.name}\t{public_url('study', study.pk)}")
+        if options["now"]:
+            self.note("If this is interrupted, `evalsite worker` finishes the rest.")
+            for job in queued:
+                watching.run_here(job)
+        else:
+            from generation.tasks import wake_workers
+
+            wake_workers()

@@ -1,0 +1,65 @@
+import pytest
+from django.urls import reverse
+
+from evalsite.errors import UserError
+from generation.corpora import import_records
+from generation.formats import DialogueRecord
+from generation.models import Corpus, Job, TrainedModel
+from surveys import studies, thesis
+from surveys.models import Study
+from tests.helpers import fill
+from tests.tiny_training import PASSAGES, PET_DIALOGUES, command, queue_tiny, save_tiny_bases
+
+
+@pytest.fixture
+def options(db, settings, tmp_path):
+    settings.EVALSITE_HOME = tmp_path
+    records = [
+        DialogueRecord(d.personas, [f"what do you own , number {n} ?", d.turns[1]]) for n, d in enumerate(PET_DIALOGUES)
+    ]
+    import_records("pets", records)
+    (tmp_path / "plain.txt").write_text("\n".join(PASSAGES))
+    (tmp_path / "sst.txt").write_text("\n".join(f"__label__{n}\t{text}" for text in PASSAGES for n in (1, 5)))
+    texts = {"poetic": "plain", "humor": "plain", "positive": "sst", "negative": "sst"}
+    return [
+        "--from=pets",
+        "--count=4",
+        "--turns=2",
+        "--steps=2",
+        *(f"--{k}={tmp_path}/{v}.txt" for k, v in texts.items()),
+    ]
+
+
+def test_one_command_trains_generates_and_drafts_studies_that_show_the_published_rates(options, tmp_path, admin_client):
+    bases = [f"--{kind}={folder}" for kind, folder in save_tiny_bases(tmp_path).items()]
+    printed = command("thesis_experiment", *options, *bases, "--now")
+    assert set(Job.objects.values_list("status", flat=True)) == {"done"}
+    assert (TrainedModel.objects.count(), Corpus.objects.filter(origin="job").count()) == (6, 22)
+    assert Corpus.named("thesis-real").records() == Corpus.named("pets").records()[60:]
+    recipe = Corpus.named("thesis-poetic-mix-nucleus").job.recipe
+    assert (recipe["model"], recipe["model_weight"]) == ("trained:thesis-bart", 0.2)
+    assert [(term["voice"]["model"], term["weight"]) for term in recipe["terms"]] == [("trained:thesis-poetic", 0.8)]
+
+    assert [line.split("\t")[0] for line in printed.splitlines()] == [f"thesis-{name}" for name in thesis.PUBLISHED]
+    assert set(Study.objects.values_list("status", flat=True)) == {"draft"}
+    studies.launch(Study.objects.get(name="thesis-poetry"))
+    study = Study.objects.get(name="thesis-poetry")
+    fill(study)
+    assert (
+        "thesis-poetic-switch-nucleus: 73.3% (Table 8.18)" in admin_client.get(reverse("results", args=[study.pk])).text
+    )
+
+
+def test_a_model_with_the_right_name_is_used_and_a_second_set_up_is_refused(options):
+    own = queue_tiny("thesis-humor")
+    command("thesis_experiment", *options)
+    assert own in Corpus.named("thesis-humor-mix-beam").job.waiting_for()
+    with pytest.raises(UserError, match="set up already"):
+        command("thesis_experiment", *options)
+
+
+def test_a_clash_of_names_leaves_nothing_behind(options):
+    import_records("thesis-long", PET_DIALOGUES)
+    with pytest.raises(UserError, match="already a corpus named 'thesis-long'"):
+        command("thesis_experiment", *options)
+    assert (Job.objects.count(), Corpus.objects.count(), Study.objects.count()) == (0, 2, 0)
