@@ -56,7 +56,7 @@ class Command(EvalsiteCommand):
                 while watching.unfinished(job):
                     self.pause(0.5)
                     watching.show(job, bar)
-        study = demo.launch_study(source, [job.corpus for job in jobs])
+        study = demo.launch_study(source, [job.corpus for job in jobs if job.corpus])
         self.say(f"Annotator link: {study.link}")
         self.say(f"Sign-in link (works once): {sign_in_link(admin)}")
         rehearsal = demo.rehearsal_of(study)

@@ -1,5 +1,6 @@
 import os
 from argparse import ArgumentParser
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -23,7 +24,9 @@ class Server(BaseApplication):
     def load(self) -> Any:
         from evalsite.wsgi import application
 
-        reverse("home")  # Imports every view now, so that no visitor waits for that.
+        # Imported before the fork, so that no visitor waits for it.
+        reverse("home")
+        import_module("surveys.results.views")
         connections.close_all()  # A connection must not be shared with forked processes.
         return application
 

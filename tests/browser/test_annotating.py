@@ -1,0 +1,144 @@
+"""The annotator's page in Chromium."""
+
+import csv
+import io
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.installation import Site
+
+AWKWARD = ["one\n\nthree <3 <b>x</b>", "w" * 300, "مرحبا، كيف حالك اليوم؟", *(f"turn {n}" for n in range(60))]
+DESIGN = """
+corpora = ["one", "two"]
+pairing = "position"
+judgments_per_pair = 50
+questions = [{preset = "poetic", tie = true, reason = true}, {preset = "sense"}]
+"""
+EXTRAS = """
+speaker = 2
+show_personas = true
+pairs_per_annotator = 1
+background = [{text = "Fluent?", options = ["yes", "no"]}]
+practice = [{better = ["hi", "good"], worse = ["hi", "bad"], feedback = "Because."}]
+"""
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("annotating")) as site:
+        for name in ("one", "two"):
+            records = ({"personas": [["i row"], ["i knit"]], "turns": [*AWKWARD, f"{name} {n}"]} for n in range(3))
+            (site.folder / name).write_text("".join(json.dumps(record) + "\n" for record in records))
+            site.run("import_dialogues", name, "--corpus", name)
+        site.serve()
+        yield site
+
+
+@pytest.fixture
+def study(served, request):
+    """Launches a study. Gives its link, and a function that lists the choices stored."""
+
+    def launch(extra=""):
+        name = request.node.name[:90]
+        (served.folder / "study.toml").write_text(f"name = {json.dumps(name)}\n{DESIGN}{extra}")
+        link = served.run("create_study", "study.toml", "--launch").splitlines()[-1]
+        return link, lambda: [row["choice"] for row in csv.DictReader(io.StringIO(served.run("export_study", name)))]
+
+    return launch
+
+
+def start(page):
+    page.get_by_role("button", name="I agree").click()
+    return page
+
+
+def choose(page, *labels):
+    for group, label in zip(page.get_by_role("group").filter(has=page.get_by_role("radio")).all(), labels, strict=True):
+        group.get_by_label(label).check()
+
+
+def test_a_whole_study_by_keyboard_alone(new_page, study):
+    link, stored = study()
+    page = new_page(link)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    for number, keys in enumerate(
+        [["1", "2"], ["3", "2", "1"], ["Tab", "Tab", "Space", "ArrowDown", "Tab", "1", "Tab", "Space"]], 1
+    ):
+        expect(page.get_by_role("heading", level=1)).to_have_text(f"Pair {number} of 3")
+        page.wait_for_load_state()
+        for key in [*keys, "Enter"]:
+            page.keyboard.press(key)
+    expect(page.get_by_text("completion code")).to_be_visible()
+    assert stored() == ["a", "b", "tie", "a", "b", "a"]
+
+
+def test_a_whole_study_without_javascript_keeping_only_the_last_pick(new_page, study):
+    link, stored = study()
+    page = start(new_page(link, java_script_enabled=False))
+    for _ in range(3):
+        choose(page, "Dialogue A", "Dialogue A")
+        choose(page, "Dialogue B", "Dialogue A")
+        page.get_by_role("button", name=re.compile("Next|Finish")).click()
+    expect(page.get_by_text("completion code")).to_be_visible()
+    assert stored() == ["b", "a"] * 3
+
+
+def test_an_answer_survives_being_offline_and_the_study_resumes_in_a_new_tab(new_page, study):
+    link, stored = study()
+    page = start(new_page(link))
+    choose(page, "Dialogue B", "Dialogue A")
+    page.wait_for_load_state()
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_role("alert")).to_contain_text("could not be sent")
+    page.context.set_offline(False)
+
+    page.route("**/s/**", lambda route: (route.fetch(), route.abort()), times=1)  # Stored, but the reply is dropped.
+    with page.expect_event("requestfailed"):
+        page.get_by_role("button", name="Next").click()
+    expect(page.get_by_role("alert")).to_contain_text("could not be sent")
+    expect(page.get_by_role("radio", checked=True)).to_have_count(2)
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Pair 2 of 3")
+    assert stored() == ["b", "a"]
+
+    tab = page.context.new_page()
+    page.close()
+    tab.goto(link)
+    expect(tab.get_by_role("heading", level=1)).to_have_text("Pair 2 of 3")
+
+
+def test_awkward_text_is_shown_literally_on_a_small_screen_in_a_light_page(new_page, study):
+    page = start(new_page(study()[0], viewport={"width": 320, "height": 600}))
+    turns = page.get_by_role("region", name="Dialogue A").locator("li p")
+    expect(turns).to_have_count(len(AWKWARD) + 1)
+    assert turns.all_inner_texts()[:3] == AWKWARD[:3]
+    assert turns.nth(2).evaluate("turn => getComputedStyle(turn).direction") == "rtl"
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    page.wait_for_load_state()
+    sizes = page.evaluate("performance.getEntries().map(entry => entry.decodedBodySize ?? 0)")
+    assert 10_000 < sum(sizes) < 60_000
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+def test_every_screen_passes_axe(new_page, study, assert_accessible, scheme, width):
+    page = new_page(study(EXTRAS)[0], color_scheme=scheme, viewport={"width": width, "height": 900})
+    for role, name, heading in [
+        ("button", "I agree", "About you"),
+        ("button", "Continue", "Practice"),
+        ("button", "Next", "right|Not quite"),
+        ("link", "Continue", "Pair 2 of 2"),
+        ("button", "Finish", "Thank you"),
+        ("link", "Withdraw", "Withdraw from"),
+        ("button", "Erase", "You have withdrawn"),
+    ]:
+        if name in ("Next", "Finish"):
+            choose(page, "Dialogue A", "Dialogue B")
+        assert_accessible(page)
+        page.get_by_role(role, name=name).click()
+        expect(page.get_by_role("heading", name=re.compile(heading))).to_be_visible()
+        page.wait_for_load_state()

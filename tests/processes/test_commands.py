@@ -1,0 +1,101 @@
+"""The command line, from an empty home."""
+
+import csv
+import io
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from surveys.simulation import Visitor
+from tests.installation import SAMPLE, listening, wait_for
+
+ROOT = Path(__file__).parent.parent.parent
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["import_dialogues", "missing.txt", "--corpus", "x"], "missing.txt: No such file"),
+        (["export_study", "nothing"], "There is no study named 'nothing'"),
+        (["create_study", SAMPLE], "sample.jsonl: Invalid statement (at line 1"),
+    ],
+)
+def test_a_failure_is_one_line_and_no_traceback(site, arguments, message):
+    result = site.attempt(*arguments)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+    assert message in result.stderr
+
+
+def test_a_busy_port_is_named(site):
+    with socket.create_server(("127.0.0.1", site.port)):
+        assert f"Cannot listen on port {site.port}" in site.attempt("demo", "--port", site.port).stderr
+
+
+def test_the_secret_key_is_private_to_each_home_and_the_web_process_has_no_torch(site):
+    script = (
+        "import sys, evalsite.wsgi, evalsite.urls, generation.tasks; from django.conf import settings as s;"
+        "print(s.DEBUG, 'torch' in sys.modules, s.SECRET_KEY)"
+    )
+
+    def facts(home):
+        environment = site.environment | {"EVALSITE_HOME": str(site.folder / home)}
+        return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
+
+    one = facts("one")
+    assert one[:2] == ["False", "False"]
+    assert one[2] == (site.folder / "one/secret_key").read_text() != facts("two")[2]
+    assert (site.folder / "one/secret_key").stat().st_mode & 0o077 == 0
+
+
+def test_the_analysis_recovers_what_a_simulation_put_in(site):
+    site.launch("attention_checks = 3\n[exclude]\nfailed_attention_checks = 1", pairs=100)
+    site.run(
+        "simulate",
+        "study",
+        "--prefer",
+        "beta",
+        "--rate",
+        0.7,
+        "--side-bias",
+        0.15,
+        "--careless",
+        0.15,
+        "--dropout",
+        0.1,
+    )
+    assert site.run("export_study", "study").count("\n") == 1
+    exported = site.run("export_study", "study-rehearsal")
+    (site.folder / "judgments.csv").write_text(exported)
+    rows = list(csv.DictReader(io.StringIO(exported)))
+    assert {row["simulated"] for row in rows} == {"true"}
+    assert {row["status"] for row in rows} == {"counted", "excluded", "gold"}
+
+    (result,) = json.loads(site.run("analyze", "judgments.csv", "--json"))["questions"][0]["comparisons"]
+    rate = result["rate"] if result["system"] == "beta" else 1 - result["rate"]
+    (first_wins, first_losses), (second_wins, second_losses) = result["order_table"]
+    assert (first_wins + first_losses, second_wins + second_losses) == (200, 200)
+    # Four standard errors, since which pair goes to whom is not seeded.
+    assert rate == pytest.approx(0.7, abs=0.09)
+    assert (first_wins + second_losses) / 400 == pytest.approx(0.65, abs=0.09)
+    assert result["p_value"] < 0.01
+    assert result["order_fisher_p"] < 0.05
+
+
+def test_the_commands_of_the_compose_file_start_together_on_an_empty_database(lab):
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+    assert services["gpu-worker"]["command"] == services["worker"]["command"]
+    assert services["gpu-worker"]["profiles"] == ["gpu"]
+    assert services["web"]["environment"].keys() <= lab.environment.keys()
+    local = {"8000": lab.port, "0.0.0.0": "127.0.0.1"}
+    worker = lab.start(*services["worker"]["command"][1:])
+    lab.start(*(local.get(word, word) for word in services["web"]["command"][1:]))
+    worker.wait_for("waiting for jobs")
+    wait_for(lambda: listening(lab.port))
+    admin = Visitor(lab.run("sign_in").strip())
+    admin.open()
+    assert "Bring in some dialogues" in admin.page
