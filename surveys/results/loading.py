@@ -35,7 +35,8 @@ def judgments_of(study: Study) -> Judgments:
         .order_by(*order)
     )
     own, joined = ("question", "choice", "status", "reason"), ("annotator", "item", "flipped")
-    columns = encode(own + joined, rows.values_list(*own, *(f"{VIEWING}__{name}" for name in joined)).iterator())
+    # Not .iterator(): Postgres plans a cursor for its first rows, which can make the whole read five times slower.
+    columns = encode(own + joined, rows.values_list(*own, *(f"{VIEWING}__{name}" for name in joined)))
     flipped = columns.pop("flipped")
     is_flipped = np.array([label == "True" for label in flipped.labels], bool)[flipped.codes]
     columns["question"] = columns["question"].relabel(lambda index: design.questions[int(index)].text)
