@@ -12,6 +12,7 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
     # Threads that spin while they wait slow a model many times over once anything else needs a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     import django
     from django.core.management import execute_from_command_line, get_commands
     from django.db import OperationalError

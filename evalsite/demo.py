@@ -18,7 +18,9 @@ def queue_jobs(source: Corpus, model: str) -> list[Job]:
     for style in STYLES:
         wanted = {"source": source, "style": style, "count": DIALOGUES, "turns": TURNS, "seed": SEED, "model": model}
         name = free_name(f"{style}-from-sample" if source.sample else style, Corpus.objects.all())
-        job = Job.objects.filter(**wanted, strength=1).last() or jobs.create_job(name=name, **wanted)  # type: ignore[arg-type]
+        job = Job.objects.filter(**wanted, strength=1, kind=Job.Kind.GENERATE).last() or jobs.create_job(
+            name=name, **wanted
+        )  # type: ignore[arg-type]
         jobs.retry(job)
         queued.append(job)
     return queued

@@ -1,6 +1,7 @@
 """Names of corpora and studies."""
 
 from itertools import count
+from unicodedata import category
 
 from django.db.models import QuerySet
 
@@ -11,7 +12,7 @@ MAX_NAME_LENGTH = 100
 
 def checked_name(name: str, kind: str) -> str:
     name = name.strip()
-    if not (name and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
+    if not (0 < len(name) <= MAX_NAME_LENGTH and {"Cc", "Cs", "Zl", "Zp"}.isdisjoint(map(category, name))):
         raise UserError(f"The name of a {kind} needs 1 to {MAX_NAME_LENGTH} printable characters, on one line.")
     return name
 

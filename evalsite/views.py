@@ -15,7 +15,7 @@ from surveys.models import Study
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    jobs = Job.objects.filter(status__in=Job.ACTIVE).select_related("corpus").order_by("pk")[:5]
+    jobs = Job.objects.filter(status__in=Job.ACTIVE, kind__in=Job.LISTED).select_related("corpus").order_by("pk")[:5]
     studies = list(Study.objects.all()[:8])
     Study.count_slots(studies)
     context = {

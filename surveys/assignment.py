@@ -76,7 +76,7 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
         # Whoever has judged anything meets every check, even if the pairs run out early.
         if checks and (checks[0][0] <= judged if offers else judged):
             item = study.items.get(kind=checks[0][1], number=checks[0][2])
-            return annotator.viewings.create(item=item, flipped=random.random() < 0.5, **place)
+            return annotator.viewings.create(item=item, flipped=len(item.sides) == 2 and random.random() < 0.5, **place)
         if offers:
             offer = _choose(study, annotator, slots, offers, pairs, remaining)
             viewing = annotator.viewings.create(item_id=offer.item, flipped=offer.flipped, **place)
@@ -166,6 +166,8 @@ def _offers(study: Study, annotator: Annotator, slots: QuerySet[Slot]) -> list[O
 def _choose(
     study: Study, annotator: Annotator, slots: QuerySet[Slot], offers: list[Offer], pairs: list[Seen], remaining: int
 ) -> Offer:
+    if study.design.rates:
+        return offers[0]
     if study.design.order == "fixed":
         if annotator.flipped is None:
             annotator.flipped = offers[0].flipped

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import IO, Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from evalsite.errors import UserError
 from surveys import presets
@@ -15,6 +15,12 @@ from surveys.analysis.plan import Plan
 
 MAX_FILE_BYTES = 1_000_000
 MAX_QUOTA = 1_000
+MAX_SCALE = 11
+# Keys that mean something in one kind of study only, wherever in the design they stand.
+KEYS_OF_KIND = {
+    "pairs": {"reference", "pairing", "order", "tie", "better", "worse"},
+    "ratings": {"own_inventory", "scale", "low", "high", "trait", "reverse", "turns", "rating"},
+}
 PROLIFIC_COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc={code}"
 
 
@@ -38,11 +44,17 @@ Name = Annotated[str, Field(max_length=100), AfterValidator(_tidy), AfterValidat
 Line = Annotated[str, Field(max_length=2_000), AfterValidator(_one_line)]
 FilledLine = Annotated[Line, AfterValidator(_not_empty)]
 Text = Annotated[str, Field(max_length=20_000), AfterValidator(_tidy)]
+Turns = Annotated[list[FilledLine], Field(max_length=100)]
 Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,40}$")]
 
 
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @field_validator("kind", "pairing", "order", "entry", mode="before", check_fields=False)
+    @classmethod
+    def _any_case(cls, word: Any) -> Any:
+        return word.strip().lower() if isinstance(word, str) else word
 
 
 class Question(Part):
@@ -50,6 +62,11 @@ class Question(Part):
     definition: Line = Field(default="", description="Shown under the question, so that everyone means the same by it.")
     tie: bool = Field(default=False, title="Allow a tie")
     reason: bool = Field(default=False, title="Ask for an optional reason")
+    scale: int = Field(default=7, ge=2, le=MAX_SCALE, title="Points on the scale")
+    low: Line = Field(default="Disagree strongly", title="Label of the lowest point")
+    high: Line = Field(default="Agree strongly", title="Label of the highest point")
+    trait: Line = Field(default="", description="What it measures, in a personality inventory.")
+    reverse: bool = Field(default=False, title="Agreeing means less of the trait")
 
     @model_validator(mode="before")
     @classmethod
@@ -82,15 +99,13 @@ class BackgroundQuestion(Part):
         return self
 
 
-class KnownPair(Part):
-    """A pair with a right answer, for practice or as gold."""
+class KnownItem(Part):
+    """A pair or text with a right answer, for practice or as gold."""
 
-    better: list[FilledLine] = Field(
-        min_length=1, max_length=100, title="The dialogue to choose", description="One turn a line."
-    )
-    worse: list[FilledLine] = Field(
-        min_length=1, max_length=100, title="The other dialogue", description="One turn a line."
-    )
+    better: Turns = Field(default=[], title="The dialogue to choose", description="One turn a line.")
+    worse: Turns = Field(default=[], title="The other dialogue", description="One turn a line.")
+    turns: Turns = Field(default=[], title="The text", description="For a dialogue, one turn a line.")
+    rating: int | None = Field(default=None, ge=1, title="Its rating", description="One point off is still right.")
     question: int = Field(default=1, ge=1, description="The number of the question that has this right answer.")
     feedback: Text = Field(default="", description="Shown after a practice pair.")
 
@@ -172,7 +187,8 @@ class Recruiting(Part):
 
 class Design(Part):
     name: Name = Field(description="For you. Annotators never see it.")
-    corpora: list[Name] = Field(min_length=2, max_length=20)
+    kind: Literal["pairs", "ratings"] = "pairs"
+    corpora: list[Name] = Field(min_length=1, max_length=20)
     reference: Name | None = Field(
         default=None, description="Compare each other corpus with this one, not all against all."
     )
@@ -183,7 +199,7 @@ class Design(Part):
         default=None, ge=1, title="Most pairs for each comparison", description="A random choice of them. Empty: all."
     )
     seed: int = Field(default=0, ge=0, le=2**63 - 1, description="Fixes random pairing and the choice of pairs.")
-    questions: list[Question] = Field(min_length=1, max_length=20)
+    questions: list[Question] = Field(min_length=1, max_length=30)
     judgments_per_pair: int = Field(default=4, ge=1, le=MAX_QUOTA, description="Half of them in each order.")
     pairs_per_annotator: int = Field(default=10, ge=1, le=MAX_QUOTA)
     lease_seconds: int = Field(
@@ -216,8 +232,13 @@ class Design(Part):
     consent: Annotated[Text, AfterValidator(_not_empty)] = presets.CONSENT
     consent_version: Name = Field(default="1", description="Stored for each annotator, with a checksum of the text.")
     background: list[BackgroundQuestion] = Field(default=[], max_length=30)
-    practice: list[KnownPair] = Field(default=[], max_length=20)
-    gold: list[KnownPair] = Field(default=[], max_length=20)
+    own_inventory: bool | None = Field(
+        default=None,
+        title="Annotators first describe themselves",
+        description="On the Ten Item Personality Inventory. Automatic: if the questions use it.",
+    )
+    practice: list[KnownItem] = Field(default=[], max_length=20)
+    gold: list[KnownItem] = Field(default=[], max_length=20)
     attention_checks: int = Field(
         default=0,
         ge=0,
@@ -233,8 +254,33 @@ class Design(Part):
     codes: Codes = Codes()
     plan: Plan = Plan()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _rating_presets(cls, given: Any) -> Any:
+        if not (
+            isinstance(given, dict)
+            and cls._any_case(given.get("kind")) == "ratings"
+            and isinstance(given.get("questions"), list)
+        ):
+            return given
+        questions = []
+        for question in given["questions"]:
+            if not (isinstance(question, dict) and "preset" in question):
+                questions.append(question)
+                continue
+            own = dict(question)
+            if (preset := str(own.pop("preset")).lower()) not in presets.SCALES:
+                raise ValueError(f"ratings have no preset {preset!r}; choose from {', '.join(presets.SCALES)}")
+            questions += [scale | own for scale in presets.SCALES[preset]]
+        return {"instructions": presets.RATING_INSTRUCTIONS} | given | {"questions": questions}
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if not self.rates and len(self.corpora) < 2:
+            raise ValueError("corpora: a study of pairs needs at least two")
+        for part in (self, *self.questions, *self.practice, *self.gold):
+            if stray := self.other_kinds_keys & part.model_dump(exclude_defaults=True).keys():
+                raise ValueError(f'{min(stray)} has no meaning where kind = "{self.kind}"')
         for key, values in (("corpora", self.corpora), ("questions", [q.text for q in self.questions])):
             if twice := [value for value in values if values.count(value) > 1]:
                 raise ValueError(f"{key}: {twice[0]!r} is listed twice")
@@ -243,12 +289,49 @@ class Design(Part):
         wanted = max([self.plan.main_question, *(pair.question for pair in self.practice + self.gold)])
         if wanted > len(self.questions):
             raise ValueError(f"the plan or a known pair names question {wanted}, but there are {len(self.questions)}")
+        for known in self.practice + self.gold:
+            if self.rates and not (known.turns and 0 < (known.rating or 0) <= self.questions[known.question - 1].scale):
+                raise ValueError("a practice or gold text needs its turns, and a rating that is on the scale")
+            if not self.rates and not (known.better and known.worse):
+                raise ValueError("a practice or gold pair needs both a better and a worse dialogue")
         if self.min_seconds >= self.lease_seconds:
             raise ValueError("min_seconds must be shorter than lease_seconds")
         return self
 
     @property
+    def rates(self) -> bool:
+        return self.kind == "ratings"
+
+    @property
+    def other_kinds_keys(self) -> set[str]:
+        return KEYS_OF_KIND["pairs" if self.rates else "ratings"]
+
+    @property
+    def noun(self) -> str:
+        return "text" if self.rates else "pair"
+
+    def choices(self, question: Question) -> list[str]:
+        if self.rates:
+            return [str(point) for point in range(1, question.scale + 1)]
+        return ["a", "b", "tie"] if question.tie else ["a", "b"]
+
+    @property
+    def asked_first(self) -> list[BackgroundQuestion]:
+        """The background questions, then the annotator's own inventory, all of which must be answered."""
+        inventory = (
+            any(question.reverse for question in self.questions) if self.own_inventory is None else self.own_inventory
+        )
+        scale = presets.INVENTORY_SCALE
+        return self.background + [
+            BackgroundQuestion(text=f"I see myself as {words}.", options=scale, accept=scale)
+            for words, _, _ in (presets.INVENTORY if inventory else [])
+        ]
+
+    @property
     def comparisons(self) -> list[tuple[str, str]]:
+        """The two systems of each comparison. A rated system stands alone."""
+        if self.rates:
+            return [(name, "") for name in self.corpora]
         if self.reference:
             return [(name, self.reference) for name in self.corpora if name != self.reference]
         return list(combinations(self.corpora, 2))
@@ -261,7 +344,9 @@ class Design(Part):
         return self.parse(self.model_dump() | changes)
 
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.model_dump(exclude_none=True), multiline_strings=True)
+        foreign = dict.fromkeys(self.other_kinds_keys, True)
+        exclude: Any = foreign | {key: {"__all__": foreign} for key in ("questions", "practice", "gold")}
+        return tomli_w.dumps(self.model_dump(exclude=exclude, exclude_none=True), multiline_strings=True)
 
     @classmethod
     def parse(cls, data: dict[str, Any]) -> "Design":

@@ -7,11 +7,17 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from django.db.models import F, Value
+
 from surveys.models import Annotator, Item, Judgment, Response, Study
 
 COLUMNS = [
     *("annotator", "item", "question", "system_a", "system_b", "choice", "status", "source", "simulated", "sample"),
     *("group", "reason", "seconds", "words_a", "words_b", "dialogue_a", "dialogue_b", "position", "created_at"),
+]
+RATING_COLUMNS = [
+    *("annotator", "item", "question", "system", "rating", "status", "source", "simulated", "sample"),
+    *("scale", "trait", "reverse", "personality", "reason", "seconds", "words", "dialogue", "position", "created_at"),
 ]
 PANEL_COLUMNS = [
     "annotator",
@@ -34,14 +40,15 @@ def export(study: Study, format: str) -> Iterator[str]:
 
 
 def columns(study: Study) -> list[str]:
-    return COLUMNS + [f"background_{number + 1}" for number in range(len(study.design.background))]
+    return (RATING_COLUMNS if study.design.rates else COLUMNS) + _background_columns(study)
 
 
 def judgment_rows(study: Study, *, texts: bool = False) -> Iterator[dict[str, Any]]:
     """One row for each judgment, whatever its status. With `texts`, also what was shown and the raw turns."""
-    questions = [question.text for question in study.design.questions]
-    background_columns = columns(study)[len(COLUMNS) :]
-    items = _items(study, texts)
+    questions, background_columns, items = study.design.questions, _background_columns(study), _items(study, texts)
+    wanted = columns(study)
+    if texts:
+        wanted += ["shown", "raw"] if study.design.rates else ["shown_a", "shown_b", "raw_a", "raw_b"]
     annotators = {
         pk: (Annotator.label(number), GROUPS[flipped], background or [""] * len(background_columns))
         for pk, number, flipped, background in study.annotators.values_list("pk", "number", "flipped", "background")
@@ -59,17 +66,25 @@ def judgment_rows(study: Study, *, texts: bool = False) -> Iterator[dict[str, An
     )
     for annotator, item, flipped, position, question, choice, reason, status, seconds, at in judgments.iterator():
         name, group, background = annotators[annotator]
-        label, source, sides = items[item]
-        a, b = sides[::-1] if flipped else sides
-        values = (
-            *(name, label, questions[question], a["system"], b["system"], choice, status, source),
-            *(study.simulated, study.sample, group, reason, round(seconds, 2), a["words"], b["words"]),
-            *(a["dialogue"], b["dialogue"], position, at.isoformat(timespec="seconds"), *background),
-        )
-        row = dict(zip(COLUMNS + background_columns, values, strict=True))
-        if texts:
-            row |= {"shown_a": a["shown"], "shown_b": b["shown"], "raw_a": a["raw"], "raw_b": b["raw"]}
-        yield row
+        asked = questions[question]
+        row = {
+            **items[item][flipped],
+            **dict(zip(background_columns, background, strict=True)),
+            "annotator": name,
+            "group": group,
+            "question": asked.text,
+            "choice": choice,
+            "status": status,
+            "simulated": study.simulated,
+            "sample": study.sample,
+            "reason": reason,
+            "seconds": round(seconds, 2),
+            "position": position,
+            "created_at": at.isoformat(timespec="seconds"),
+        }
+        if study.design.rates:
+            row |= {"rating": int(choice), "scale": asked.scale, "trait": asked.trait, "reverse": asked.reverse}
+        yield {column: row[column] for column in wanted}
 
 
 def panel_rows(study: Study) -> Iterator[dict[str, Any]]:
@@ -102,22 +117,30 @@ def _cell(value: Any) -> Any:
     return "'" + value if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
 
-def _items(study: Study, texts: bool) -> dict[int, tuple[str, str, list[dict[str, Any]]]]:
+def _background_columns(study: Study) -> list[str]:
+    return [f"background_{number + 1}" for number in range(len(study.design.asked_first))]
+
+
+def _items(study: Study, texts: bool) -> dict[int, list[dict[str, Any]]]:
+    """Each item's columns as shown unflipped, and flipped."""
     fields = ["system_{}", "words_{}", "dialogue_{}__index", *(["dialogue_{}__turns"] if texts else [])]
     wanted = [field.format(side) for field in fields for side in (1, 2)] + (["sides"] if texts else [])
-    items = {}
-    for item in study.items.values("pk", "kind", "number", "source", *wanted).iterator():
-        sides = []
-        for side in (1, 2):
-            system, index = item[f"system_{side}"], item[f"dialogue_{side}__index"]
-            sides.append(
-                {
-                    "system": system,
-                    "words": item[f"words_{side}"],
-                    "dialogue": "" if index is None else f"{system}/{index + 1}",
-                    "shown": item["sides"][side - 1] if texts else None,
-                    "raw": item.get(f"dialogue_{side}__turns"),
-                }
-            )
-        items[item["pk"]] = (Item.label(item["kind"], item["number"]), item["source"], sides)
+    orders = [{"": 1}] if study.design.rates else [{"_a": 1, "_b": 2}, {"_a": 2, "_b": 1}]
+    personality = F("dialogue_1__extra__personality") if study.design.rates else Value("")
+    items: dict[int, list[dict[str, Any]]] = {}
+    for item in study.items.values("pk", "kind", "number", "source", *wanted, personality=personality).iterator():
+        label = Item.label(item["kind"], item["number"], study.design.noun)
+        items[item["pk"]] = []
+        for order in orders:
+            row = {"item": label, "source": item["source"], "personality": item["personality"] or ""}
+            for suffix, side in order.items():
+                system, index = item[f"system_{side}"], item[f"dialogue_{side}__index"]
+                row[f"system{suffix}"], row[f"words{suffix}"] = system, item[f"words_{side}"]
+                row[f"dialogue{suffix}"] = "" if index is None else f"{system}/{index + 1}"
+                if texts:
+                    row[f"shown{suffix}"], row[f"raw{suffix}"] = (
+                        item["sides"][side - 1],
+                        item[f"dialogue_{side}__turns"],
+                    )
+            items[item["pk"]].append(row)
     return items

@@ -1,6 +1,9 @@
 """Turning a design into the items that annotators will see. Nothing here is stored."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 from evalsite.errors import UserError
@@ -11,7 +14,8 @@ from surveys.models import Item
 from surveys.pairing import Candidate, Pair
 
 MAX_SLOTS = 2_000_000
-HABIT_SAMPLE = 500
+SAMPLE_TURNS = 4_000
+Sample = tuple[tuple[str, str], list[str], list[str]]
 # What the normaliser removes. Other habits stay, and the check before launch lists them.
 NORMALISED_HABITS = {"capital letters", "a space before punctuation", "curly quote marks", "a closing full stop"}
 
@@ -35,14 +39,14 @@ def prepare(design: Design) -> Materials:
     items = [
         _item(
             design,
-            [_side(design, dialogue, pair.length) for dialogue in (pair.first, pair.second)],
+            [_side(design, dialogue, pair.length) for dialogue in (pair.first, pair.second)[: 2 - design.rates]],
             number=number,
             comparison=pair.comparison,
             source=source,
             system_1=pair.first.corpus,
-            system_2=pair.second.corpus,
+            system_2="" if design.rates else pair.second.corpus,
             dialogue_1_id=pair.first.pk,
-            dialogue_2_id=pair.second.pk,
+            dialogue_2_id=None if design.rates else pair.second.pk,
             key_1=pair.first.key,
             key_2=pair.second.key,
         )
@@ -56,19 +60,23 @@ def require_within_limit(slots: int) -> None:
         raise UserError(f"That makes {slots:,} slots; the limit is {MAX_SLOTS:,}. Use fewer pairs or judgments.")
 
 
-def own_turns(sides: list[list[str]]) -> list[list[str]]:
-    """Each side without an opening that both share, which says nothing about either."""
-    shared = typography.normalise(sides[0][0]) == typography.normalise(sides[1][0])
-    return [turns[shared:] for turns in sides]
+def samples(design: Design, pairs: list[Pair], turns: Callable[[int, int], list[str]]) -> Iterator[Sample]:
+    """For each two systems that an annotator meets, some of their turns. `turns` gives them by pair and side."""
+    found: dict[int, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for index, pair in enumerate(pairs):
+        if len(found[pair.comparison][0]) < SAMPLE_TURNS:
+            for side in range(2 - design.rates):
+                found[pair.comparison][side].extend(turns(index, side))
+    if design.rates:
+        for one, two in combinations(range(len(design.corpora)), 2):
+            yield (design.corpora[one], design.corpora[two]), found[one][0], found[two][0]
+    else:
+        yield from ((names, *found[index]) for index, names in enumerate(design.comparisons))
 
 
 def _decide_typography(design: Design, corpora: list[Corpus], pairs: list[Pair]) -> Design:
-    habits: set[str] = set()
-    for comparison in range(len(design.comparisons)):
-        some = [pair for pair in pairs if pair.comparison == comparison][:HABIT_SAMPLE]
-        habits |= typography.gaps(
-            [turn for pair in some for turn in pair.first.turns], [turn for pair in some for turn in pair.second.turns]
-        ).keys()
+    raw = samples(design, pairs, lambda index, side: (pairs[index].first, pairs[index].second)[side].turns)
+    habits = {habit for _, first, second in raw for habit in typography.gaps(first, second)}
     telling = [corpus.name for corpus in corpora if corpus.origin != Corpus.Origin.UPLOAD or corpus.sample]
     if telling and design.normalise is False:
         raise UserError(f"normalise cannot be off: the typography of {telling[0]!r} would give it away.")
@@ -102,32 +110,42 @@ def _styled(design: Design, lines: list[str]) -> list[str]:
 def _item(design: Design, sides: list[dict[str, Any]], **fields: Any) -> Item:
     judged = slice(design.speaker - 1, None, 2) if design.speaker else slice(None)
     words = [sum(len(turn.split()) for turn in side["turns"][judged]) for side in sides]
-    return Item(sides=sides, words_1=words[0], words_2=words[1], **fields)
+    return Item(sides=sides, words_1=words[0], words_2=sum(words[1:]), **fields)
 
 
 def _checks(design: Design, items: list[Item]) -> list[Item]:
-    """Practice, gold and attention items. Side 1 is the right answer."""
-    attention = presets.ATTENTION_PAIRS[: design.attention_checks]
-    if len(items[0].sides[0]["turns"]) == 1:
-        attention = [([presets.ATTENTION_INSTRUCTION], other[1:2]) for _, other in attention]
-    else:
-        # In the mouth of the speaker being judged, whose turns annotators are told to read.
-        at = 2 if design.speaker == 1 else 3
-        attention = [([*own[:at], presets.ATTENTION_INSTRUCTION, *own[at:]], other) for own, other in attention]
+    """Practice, gold and attention items. In a pair, side 1 is the right answer."""
+    single = len(items[0].sides[0]["turns"]) == 1
     kinds = {
-        Item.Kind.PRACTICE: [(pair.better, pair.worse) for pair in design.practice],
-        Item.Kind.GOLD: [(pair.better, pair.worse) for pair in design.gold],
-        Item.Kind.ATTENTION: attention,
+        kind: [[known.turns] if design.rates else [known.better, known.worse] for known in listed]
+        for kind, listed in ((Item.Kind.PRACTICE, design.practice), (Item.Kind.GOLD, design.gold))
     }
+    kinds[Item.Kind.ATTENTION] = [_attention_check(design, n + 1, single) for n in range(design.attention_checks)]
     return [
         _item(
             design,
-            [{"personas": [[], []], "turns": _styled(design, turns)} for turns in pair],
+            [{"personas": [[], []], "turns": _styled(design, turns)} for turns in sides],
             kind=kind,
             number=number,
-            system_1="right answer",
-            system_2="wrong answer",
+            system_1="check" if design.rates else "right answer",
+            system_2="" if design.rates else "wrong answer",
         )
-        for kind, pairs in kinds.items()
-        for number, pair in enumerate(pairs, 1)
+        for kind, listed in kinds.items()
+        for number, sides in enumerate(listed, 1)
     ]
+
+
+def wants_highest(number: int) -> bool:
+    """Attention checks on scales ask for each end in turn, so that always choosing one end does not pass."""
+    return number % 2 == 0
+
+
+def _attention_check(design: Design, number: int, single: bool) -> list[list[str]]:
+    own, other = presets.ATTENTION_PAIRS[number - 1]
+    instruction = presets.ATTENTION_INSTRUCTION.format(noun="text" if single else "dialogue")
+    if design.rates:
+        instruction = presets.RATING_ATTENTION_INSTRUCTION.format(end="highest" if wants_highest(number) else "lowest")
+    # In the mouth of the speaker being judged, whose turns annotators are told to read.
+    at = 2 if design.speaker == 1 else 3
+    sides = [[instruction], other[1:2]] if single else [[*own[:at], instruction, *own[at:]], other]
+    return sides[: 2 - design.rates]

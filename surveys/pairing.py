@@ -36,7 +36,10 @@ class Candidate:
 
     @cached_property
     def opening(self) -> str:
-        return json.dumps([[sorted(map(normalise, lines)) for lines in self.personas], normalise(self.turns[0])])
+        """What dialogues from one source have in common. For single texts, that is only the personas."""
+        single = len(self.turns) == 1 and any(self.personas)
+        personas = [sorted(map(normalise, lines)) for lines in self.personas]
+        return json.dumps([personas, None if single else normalise(self.turns[0])])
 
     @cached_property
     def normalised(self) -> list[str]:
@@ -49,6 +52,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Pair:
+    """In a rating study, both are the one text."""
+
     comparison: int
     first: Candidate
     second: Candidate
@@ -72,7 +77,9 @@ def pair_up(design: Design, dialogues: dict[str, list[Candidate]]) -> list[Pair]
         }
     pairs = []
     for comparison, (one, two) in enumerate(design.comparisons):
-        if design.pairing == "source":
+        if design.rates:
+            found = [(text, text) for text in dialogues[one]]
+        elif design.pairing == "source":
             found = _by_source(dialogues[one], dialogues[two])
         else:
             found = list(zip(dialogues[one], dialogues[two], strict=False))

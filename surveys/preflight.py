@@ -7,7 +7,7 @@ from statistics import fmean
 
 from generation.metrics import flags
 from surveys import typography
-from surveys.materials import HABIT_SAMPLE, Materials, own_turns
+from surveys.materials import Materials, samples
 from surveys.pairing import Candidate
 
 EXAMPLES = 5
@@ -39,19 +39,21 @@ def check(materials: Materials) -> list[Finding]:
 
 
 def _comparisons(materials: Materials) -> Iterator[Finding]:
-    for comparison, names in enumerate(materials.design.comparisons):
-        items = [item for item in materials.items if item.comparison == comparison]
-        own = [own_turns([side["turns"] for side in item.sides]) for item in items[:HABIT_SAMPLE]]
-        first, second = ([turn for sides in own for turn in sides[side]] for side in (0, 1))
+    def own_turns(index: int, side: int) -> list[str]:
+        """Without an opening that both sides share, which says nothing about either."""
+        sides = [shown["turns"] for shown in materials.items[index].sides]
+        return sides[side][len(sides) == 2 and len(sides[0]) > 1 and sides[0][0] == sides[1][0] :]
+
+    for (one, two), first, second in samples(materials.design, materials.pairs, own_turns):
         for habit, shares in typography.gaps(first, second).items():
             yield Finding(
-                "Typography", f"{shares[0]:.0%} of turns in {names[0]} have {habit}, and {shares[1]:.0%} in {names[1]}."
+                "Typography", f"{shares[0]:.0%} of turns in {one} have {habit}, and {shares[1]:.0%} in {two}."
             )
-        words = fmean(item.words_1 for item in items), fmean(item.words_2 for item in items)
+        words = [fmean(len(turn.split()) for turn in turns) for turns in (first, second)]
         if max(words) > LENGTH_GAP * min(words):
             yield Finding(
                 "Length gap",
-                f"Dialogues average {words[0]:.0f} words in {names[0]} and {words[1]:.0f} in {names[1]}. "
+                f"Turns average {words[0]:.1f} words in {one} and {words[1]:.1f} in {two}. "
                 "Annotators may be choosing by length.",
             )
 
@@ -70,7 +72,7 @@ def _duplicates(materials: Materials, shown: dict[Candidate, int]) -> Iterator[F
     same = [
         f"{pair.first.label} and {pair.second.label}"
         for pair, item in zip(materials.pairs, materials.items, strict=True)
-        if item.sides[0]["turns"] == item.sides[1]["turns"]
+        if len(item.sides) == 2 and item.sides[0]["turns"] == item.sides[1]["turns"]
     ]
     if same:
         yield Finding("Identical sides", f"Pairs that read the same on both sides: {len(same):,}.", same[:EXAMPLES])

@@ -11,6 +11,37 @@ QUESTIONS = {
     "human": ("Which dialogue sounds more human?", "Human: it reads as if two people wrote it."),
 }
 
+# The Ten Item Personality Inventory (Gosling, Rentfrow and Swann 2003, free to use): wording, trait, and whether
+# agreeing means less of the trait.
+INVENTORY = [
+    ("extraverted, enthusiastic", "extraversion", False),
+    ("critical, quarrelsome", "agreeableness", True),
+    ("dependable, self-disciplined", "conscientiousness", False),
+    ("anxious, easily upset", "stability", True),
+    ("open to new experiences, complex", "openness", False),
+    ("reserved, quiet", "extraversion", True),
+    ("sympathetic, warm", "agreeableness", False),
+    ("disorganized, careless", "conscientiousness", True),
+    ("calm, emotionally stable", "stability", False),
+    ("conventional, uncreative", "openness", True),
+]
+INVENTORY_SCALE = ["1 Disagree strongly", "2", "3", "4 Neither", "5", "6", "7 Agree strongly"]
+_NATURAL = {"text": "The text sounds natural.", "trait": "naturalness"}
+# One preset may stand for several scales.
+SCALES: dict[str, list[dict[str, object]]] = {
+    "personality": [
+        *(
+            {"text": f"I see the speaker as {words}.", "trait": trait, "reverse": reverse}
+            for words, trait, reverse in INVENTORY
+        ),
+        {**_NATURAL},
+    ],
+    "natural": [{**_NATURAL}],
+}
+
+RATING_INSTRUCTIONS = (
+    "You will see one text at a time. Read it, then answer on each scale. We want your own impression."
+)
 INSTRUCTIONS = (
     "You will see two at a time, labelled A and B. Read both, then answer the questions below them. "
     "Their order means nothing, and your own impression is what we want."
@@ -23,7 +54,8 @@ CONSENT = (
     "You can stop at any time. You can also withdraw, by the link at the foot of each page, which erases your answers."
 )
 
-ATTENTION_INSTRUCTION = "this is an attention check. please choose this dialogue for every question"
+ATTENTION_INSTRUCTION = "this is an attention check. please choose this {noun} for every question"
+RATING_ATTENTION_INSTRUCTION = "this is an attention check. please choose the {end} number for every question"
 # Model-written. The instruction goes into the first of each pair.
 ATTENTION_PAIRS = [
     (

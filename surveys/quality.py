@@ -7,27 +7,36 @@ from django.db import transaction
 
 from evalsite.errors import UserError
 from surveys import assignment
-from surveys.design import Design, KnownPair
+from surveys.design import Design, KnownItem
+from surveys.materials import wants_highest
 from surveys.models import Annotator, Change, Item, Response, Study, Viewing
 from surveys.studies import record
 
 MAX_REASON_CHARACTERS = 500
 
 
-def known_pair(design: Design, item: Item) -> KnownPair:
+def known_item(design: Design, item: Item) -> KnownItem:
     return (design.practice if item.kind == Item.Kind.PRACTICE else design.gold)[item.number - 1]
 
 
-def right_choice(viewing: Viewing) -> str:
-    return "b" if viewing.flipped else "a"
+def right_choices(design: Design, viewing: Viewing) -> dict[int, str]:
+    """The right choice for each question that has one, by the question's index."""
+    item, side = viewing.item, "b" if viewing.flipped else "a"
+    if item.kind == Item.Kind.PAIR:
+        return {}
+    if item.kind != Item.Kind.ATTENTION:
+        known = known_item(design, item)
+        return {known.question - 1: str(known.rating) if design.rates else side}
+    ends = [question.scale if wants_highest(item.number) else 1 for question in design.questions]
+    return {index: str(end) if design.rates else side for index, end in enumerate(ends)}
 
 
 def is_correct(design: Design, viewing: Viewing, choices: list[str]) -> bool | None:
-    if viewing.item.kind == Item.Kind.PAIR:
+    if not (right := right_choices(design, viewing)):
         return None
-    if viewing.item.kind != Item.Kind.ATTENTION:
-        choices = [choices[known_pair(design, viewing.item).question - 1]]
-    return set(choices) == {right_choice(viewing)}
+    if design.rates and viewing.item.kind != Item.Kind.ATTENTION:
+        return all(abs(int(choices[index]) - int(choice)) <= 1 for index, choice in right.items())
+    return all(choices[index] == choice for index, choice in right.items())
 
 
 def after_wrong_answer(study: Study, annotator: Annotator, kind: str) -> None:
@@ -35,7 +44,7 @@ def after_wrong_answer(study: Study, annotator: Annotator, kind: str) -> None:
     if kind == Item.Kind.ATTENTION:
         limit, what = min(design.exclude.failed_attention_checks, design.attention_checks), "attention checks failed"
     elif kind == Item.Kind.GOLD:
-        limit, what = min(design.exclude.missed_gold_pairs, len(design.gold)), "gold pairs missed"
+        limit, what = min(design.exclude.missed_gold_pairs, len(design.gold)), f"gold {design.noun}s missed"
     else:
         return
     wrong = Response.objects.filter(viewing__annotator=annotator, viewing__item__kind=kind, correct=False).count()

@@ -43,7 +43,7 @@ def submit(viewing: Viewing, answers: list[Answer]) -> None:
     if annotator.outcome == Annotator.Outcome.WITHDRAWN or Response.objects.filter(pk=viewing.pk).exists():
         return
     if seconds_to_wait(study.design, viewing):
-        raise UserError(f"Please take at least {study.design.min_seconds:g} seconds to read both, then send again.")
+        raise UserError(f"Please take at least {study.design.min_seconds:g} seconds to read, then send again.")
     counts = viewing.item.kind == Item.Kind.PAIR and study.status != Study.Status.CLOSED and not annotator.exclusion
     response = Response.objects.create(
         viewing=viewing,
@@ -60,7 +60,7 @@ def submit(viewing: Viewing, answers: list[Answer]) -> None:
 
 
 def needs_background(study: Study, annotator: Annotator) -> bool:
-    asked = study.design.background and study.status != Study.Status.CLOSED
+    asked = study.design.asked_first and study.status != Study.Status.CLOSED
     return bool(asked and annotator.background is None and not annotator.outcome)
 
 
@@ -72,6 +72,6 @@ def submit_background(annotator: Annotator, answers: list[str]) -> None:
         return
     annotator.background = answers
     annotator.save(update_fields=["background"])
-    asked = zip(study.design.background, answers, strict=True)
+    asked = zip(study.design.asked_first, answers, strict=True)
     if any(question.accept and answer not in question.accept for question, answer in asked):
         annotator.finish(Annotator.Outcome.SCREENED_OUT)

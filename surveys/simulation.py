@@ -18,7 +18,7 @@ from django.db.models import F
 from evalsite.errors import UserError
 from evalsite.names import free_name
 from surveys import quality, studies
-from surveys.design import Design
+from surveys.design import Design, Question
 from surveys.models import Item, Study, Viewing
 
 HIDDEN_FIELD = re.compile(r'<input type="hidden" name="(\w+)" value="([^"]*)"')
@@ -109,8 +109,8 @@ def _take_part(study: Study, visitor: Visitor, crowd: Crowd, rng: random.Random)
     leaves_after = rng.randrange(study.pairs_each) if rng.random() < crowd.dropout else None
     visitor.open()
     visitor.send(consent="yes")
-    if study.design.background:
-        answers = (rng.choice(question.accept or question.options or [""]) for question in study.design.background)
+    if study.design.asked_first:
+        answers = (rng.choice(question.accept or question.options or [""]) for question in study.design.asked_first)
         visitor.send(**{f"b{index}": answer for index, answer in enumerate(answers)})
     while token := visitor.hidden.get("viewing"):
         # The page does not say which side is which, so a known preference has to be looked up.
@@ -120,18 +120,26 @@ def _take_part(study: Study, visitor: Visitor, crowd: Crowd, rng: random.Random)
             leased = study.slots.filter(viewing=viewing)
             leased.update(leased_until=F("leased_until") - timedelta(seconds=study.design.lease_seconds))
             return
+        right = {} if careless else quality.right_choices(study.design, viewing)
         chance = 0.5 if careless else _chance_of_first(viewing, crowd)
-        visitor.send(**{f"q{i}": "a" if rng.random() < chance else "b" for i in range(len(study.design.questions))})
+        choices = [_draw(study.design, question, chance, rng) for question in study.design.questions]
+        visitor.send(**{f"q{index}": right.get(index, choice) for index, choice in enumerate(choices)})
         if viewing.item.kind == Item.Kind.PRACTICE:
             visitor.open()
 
 
 def _chance_of_first(viewing: Viewing, crowd: Crowd) -> float:
     item = viewing.item
-    if item.kind != Item.Kind.PAIR:
-        return float(quality.right_choice(viewing) == "a")
     first, second = (item.system_2, item.system_1) if viewing.flipped else (item.system_1, item.system_2)
-    return {first: crowd.rate, second: 1 - crowd.rate}.get(crowd.prefer or "", 0.5) + crowd.side_bias
+    preference = crowd.rate if first == crowd.prefer else 1 - crowd.rate if second == crowd.prefer else 0.5
+    return preference + crowd.side_bias
+
+
+def _draw(design: Design, question: Question, chance: float, rng: random.Random) -> str:
+    """Side A with that chance, or a rating that lies that far up the scale on average."""
+    if design.rates:
+        return str(1 + sum(rng.random() < chance for _ in range(question.scale - 1)))
+    return "a" if rng.random() < chance else "b"
 
 
 class _QuietHandler(WSGIRequestHandler):

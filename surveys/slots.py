@@ -19,10 +19,11 @@ class Needs:
     pairs_each: int
     fewest_annotators: int
     most_annotators: int
+    noun: str
 
     def __str__(self) -> str:
         return (
-            f"{self.pairs:,} pairs make {self.slots:,} slots. At up to {self.pairs_each:,} pairs each, that needs at "
+            f"{self.pairs:,} {self.noun}s make {self.slots:,} slots. At up to {self.pairs_each:,} each, that needs at "
             f"least {self.fewest_annotators:,} annotators who finish, and at most {self.most_annotators:,}."
         )
 
@@ -41,7 +42,7 @@ def add_rounds(study: Study, items: Sequence[Item], rounds: range) -> None:
                     study_id=study.pk,
                     item_id=item.pk,
                     round=number,
-                    flipped=(number + item.number) % 2 == 0,
+                    flipped=not study.design.rates and (number + item.number) % 2 == 0,
                     rank=rank,
                     comparison=item.comparison,
                     key_1=item.key_1,
@@ -79,4 +80,4 @@ def needs(design: Design, items: Sequence[Item]) -> Needs:
     # While a slot is free, whoever stopped short of the cap must have judged one of its rivals.
     short = rivals * quota - 1
     most = groups * ((len(items) * quota - 1 - short) // each + short + 1)
-    return Needs(len(items), slots, each, fewest, max(fewest, min(most, slots)))
+    return Needs(len(items), slots, each, fewest, max(fewest, min(most, slots)), design.noun)

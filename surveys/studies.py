@@ -125,8 +125,8 @@ def _launch(study: Study, reviewed: Review, user: User | None) -> None:
     for item in prepared.items + prepared.checks:
         item.study = study
     Item.objects.bulk_create(prepared.items + prepared.checks, batch_size=500)
-    slots.add_rounds(study, prepared.items, range(prepared.design.judgments_per_pair))
     study.set_design(prepared.design)
+    slots.add_rounds(study, prepared.items, range(prepared.design.judgments_per_pair))
     study.status, study.launched_at = Status.RUNNING, timezone.now()
     study.slot_count, study.pairs_each = needs.slots, needs.pairs_each
     study.save()

@@ -49,7 +49,7 @@ document.addEventListener("submit", async (event) => {
   const alert = form.querySelector('[role="alert"]');
   const left = Math.ceil((readyAt - performance.now()) / 1000);
   if (left > 0) {
-    alert.textContent = `Please read both for ${left} more second${left > 1 ? "s" : ""}.`;
+    alert.textContent = `Please read for ${left} more second${left > 1 ? "s" : ""}.`;
     return;
   }
   sending = true;
@@ -78,12 +78,11 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     form.requestSubmit();
   }
-  const value = { 1: "a", 2: "b", 3: "tie" }[event.key];
-  if (!value) return;
+  if (!/^[1-9]$/.test(event.key)) return;
   // A key answers the first open question, and after that changes the one that has the focus.
   const questions = [...form.querySelectorAll("fieldset")];
   const question = questions.find((one) => !one.querySelector(":checked")) ?? event.target.closest("fieldset");
-  const choice = (question ?? questions.at(-1)).querySelector(`[value="${value}"]`);
+  const choice = (question ?? questions.at(-1)).querySelectorAll("input")[event.key - 1];
   if (!choice) return;
   choice.checked = true;
   choice.focus();

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from evalsite.errors import UserError
 from generation.formats.records import DialogueRecord
 
-NUMBERED = re.compile(r"\s*(\d{1,6})[ \t](.*)", re.DOTALL)
+NUMBERED = re.compile(r"\s*(\d{1,6})\s(.*)", re.DOTALL)
 PERSONA = re.compile(r"\s*(your|partner['’]s) persona\s*:(.*)", re.IGNORECASE | re.DOTALL)
 SILENCE = re.compile(r"(__ ?silence ?__)?", re.IGNORECASE)
 PARTNER, SELF = 0, 1

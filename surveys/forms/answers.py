@@ -27,7 +27,7 @@ class AnswerForm(forms.Form):
         for index, question in enumerate(design.questions):
             message = f"Please choose one answer to “{question.text}”"
             self.fields[f"q{index}"] = forms.ChoiceField(
-                choices=[(choice, choice) for choice in ("a", "b", "tie")[: 3 if question.tie else 2]],
+                choices=[(choice, choice) for choice in design.choices(question)],
                 error_messages={"required": message, "invalid_choice": message},
             )
             if question.reason:
@@ -45,7 +45,7 @@ class AnswerForm(forms.Form):
 class BackgroundForm(forms.Form):
     def __init__(self, design: Design, data: QueryDict | None = None) -> None:
         super().__init__(data, label_suffix="")
-        for index, question in enumerate(design.background):
+        for index, question in enumerate(design.asked_first):
             label = question.text if question.accept else f"{question.text} (optional)"
             if question.options:
                 choices = [("", "Choose…" if question.accept else "Prefer not to say")]

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from generation.models import Corpus
 from surveys import presets
-from surveys.design import BackgroundQuestion, Design, KnownPair, Question
+from surveys.design import KEYS_OF_KIND, BackgroundQuestion, Design, KnownItem, Question
 
 LONG_TEXTS = {"instructions", "consent", "notes", "feedback"}
 # Each section of the page: its title, its own keys, and the design's tables and lists that it holds.
@@ -19,13 +19,22 @@ SECTIONS = [
     ("What to compare", ["name", "corpora", "reference"], []),
     ("Questions", [], ["questions"]),
     ("Size", ["judgments_per_pair", "pairs_per_annotator", "max_pairs"], []),
-    ("Instructions and consent", ["title", "instructions", "consent", "consent_version"], ["background"]),
+    (
+        "Instructions and consent",
+        ["title", "instructions", "consent", "consent_version", "own_inventory"],
+        ["background"],
+    ),
     ("Pairing and display", ["pairing", "seed", "order", "speaker", "show_personas"], []),
     ("Typography", ["normalise", "spell_out_contractions"], []),
     ("Practice and quality", ["attention_checks", "min_seconds"], ["practice", "gold", "exclude"]),
     ("Recruiting", ["lease_seconds"], ["recruiting", "codes"]),
     ("Analysis plan", ["notes"], ["plan"]),
 ]
+PRESETS = {
+    "pairs": [(name, text) for name, (text, _) in presets.QUESTIONS.items()],
+    "ratings": [("personality", "Ten Item Personality Inventory, and naturalness"), ("natural", "Naturalness")],
+}
+ROW_TEXTS = ("preset", "text", "definition", "options", "better", "worse", "turns", "feedback")
 ALWAYS_OPEN = 3
 TABLES = {
     "exclude": "Exclusion rules",
@@ -36,8 +45,8 @@ TABLES = {
 LISTS: dict[str, tuple[type[BaseModel], str]] = {
     "questions": (Question, "question"),
     "background": (BackgroundQuestion, "background question"),
-    "practice": (KnownPair, "practice pair"),
-    "gold": (KnownPair, "gold pair"),
+    "practice": (KnownItem, "practice {}"),
+    "gold": (KnownItem, "gold {}"),
 }
 
 
@@ -77,12 +86,13 @@ class PartForm(forms.Form):
     """Some keys of one part of the design."""
 
     def __init__(
-        self, part: type[BaseModel], keys: Iterable[str], data: QueryDict | None = None, **kwargs: Any
+        self, part: type[BaseModel], keys: Iterable[str], kind: str, data: QueryDict | None = None, **kwargs: Any
     ) -> None:
         super().__init__(data, label_suffix="", use_required_attribute=False, **kwargs)
-        self.fields = {key: _field(key, part.model_fields[key]) for key in keys}
+        unused = KEYS_OF_KIND["pairs" if kind == "ratings" else "ratings"]
+        self.fields = {key: _field(key, part.model_fields[key]) for key in keys if key not in unused}
         if part is Question:
-            choices = [("", "Your own wording"), *((name, text) for name, (text, _) in presets.QUESTIONS.items())]
+            choices = [("", "Your own wording"), *PRESETS[kind]]
             self.fields = {"preset": forms.ChoiceField(choices=choices, required=False), **self.fields}
             self.fields["text"].help_text = "Leave this empty to use the preset's."
         if "corpora" in self.fields:
@@ -90,10 +100,9 @@ class PartForm(forms.Form):
             chosen = self.data.getlist("corpora") if isinstance(self.data, QueryDict) else self.initial.get("corpora")
             names = list(Corpus.objects.values_list("name", flat=True))
             choices = [(name, name) for name in dict.fromkeys([*(n for n in chosen or [] if n in names), *names])]
-            self.fields["corpora"] = forms.MultipleChoiceField(
-                choices=choices, widget=forms.CheckboxSelectMultiple, help_text="Two or more."
-            )
+            self.fields["corpora"] = forms.MultipleChoiceField(choices=choices, widget=forms.CheckboxSelectMultiple)
             self.fields["name"].required = True
+        if "reference" in self.fields:
             self.fields["reference"] = forms.ChoiceField(
                 label="Compare",
                 choices=[("", "All against all"), *((name, f"Each against {name}") for name, _ in choices)],
@@ -125,12 +134,13 @@ class DesignForm:
 
     def __init__(self, data: QueryDict | None, initial: dict[str, Any]) -> None:
         self.data, self.error = data, ""
+        self.kind = "ratings" if (data or initial).get("kind") == "ratings" else "pairs"
         self.adding = data.get("add", "") if data else ""
         self.sections = [
             {
                 "title": title,
                 "groups": [
-                    *([Group("", "", [PartForm(Design, keys, data, initial=initial)])] if keys else []),
+                    *([Group("", "", [PartForm(Design, keys, self.kind, data, initial=initial)])] if keys else []),
                     *(self._group(key, initial.get(key)) for key in parts),
                 ],
                 "open": index < ALWAYS_OPEN or self.adding in parts or bool(data and not self.adding),
@@ -141,13 +151,19 @@ class DesignForm:
     def _group(self, key: str, initial: Any) -> Group:
         if key in TABLES:
             part: Any = Design.model_fields[key].annotation
-            return Group(key, TABLES[key], [PartForm(part, part.model_fields, self.data, prefix=key, initial=initial)])
+            return Group(
+                key, TABLES[key], [PartForm(part, part.model_fields, self.kind, self.data, prefix=key, initial=initial)]
+            )
         part, noun = LISTS[key]
         keys = [name for name in part.model_fields if not (key == "gold" and name == "feedback")]
         rows: list[dict[str, Any]] = [{"initial": row} for row in initial or ([{}] if key == "questions" else [])]
         if self.data:
             rows = [{"data": self.data}] * len(self.data.getlist(f"{key}-row")) + [{}] * (self.adding == key)
-        return Group(key, noun, [PartForm(part, keys, prefix=f"{key}-{n}", **row) for n, row in enumerate(rows)])
+        return Group(
+            key,
+            noun.format("text" if self.kind == "ratings" else "pair"),
+            [PartForm(part, keys, self.kind, prefix=f"{key}-{n}", **row) for n, row in enumerate(rows)],
+        )
 
     def design(self) -> Design | None:
         """The design that was sent, or None if the page is to be shown again."""
@@ -159,12 +175,12 @@ class DesignForm:
         if not all([form.is_valid() for group in groups for form in group.forms]):  # noqa: C419
             self.error = "Some fields need another look. They are marked below."
             return None
-        data: dict[str, Any] = {}
+        data: dict[str, Any] = {"kind": self.kind}
         for group in groups:
             values = [form.values() for form in group.forms]
             if group.repeats:
                 # A row with no text in it has been left or made empty, which removes it.
-                data[group.key] = [row for row in values if any(isinstance(v, str | list) and v for v in row.values())]
+                data[group.key] = [row for row in values if any(row.get(key) for key in ROW_TEXTS)]
             else:
                 data |= {group.key: values[0]} if group.key else values[0]
         return Design.parse(data)

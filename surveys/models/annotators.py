@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Case, Q, Value, When
 from django.utils import timezone
 
+from surveys.design import MAX_SCALE
 from surveys.models.items import Item
 from surveys.models.studies import Study, new_token
 
@@ -122,22 +123,19 @@ class Response(models.Model):
 
 
 class Judgment(models.Model):
-    """A response's answer to one question. Choice `a` is the side that was shown first."""
-
-    class Choice(models.TextChoices):
-        A = "a"
-        B = "b"
-        TIE = "tie"
+    """A response's answer to one question. The choice is `a` (the side shown first), `b`, `tie` or a rating."""
 
     response = models.ForeignKey(Response, models.CASCADE, related_name="judgments", db_index=False)
     question = models.PositiveSmallIntegerField(help_text="An index into the design's questions.")
-    choice = models.CharField(max_length=3, choices=Choice)
+    choice = models.CharField(max_length=3)
     reason = models.TextField(blank=True)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["response", "question"], name="one_judgment_for_each_question"),
-            models.CheckConstraint(condition=Q(choice__in=["a", "b", "tie"]), name="choice_is_known"),
+            models.CheckConstraint(
+                condition=Q(choice__in=["a", "b", "tie", *map(str, range(1, MAX_SCALE + 1))]), name="choice_is_known"
+            ),
         ]
 
     def __str__(self) -> str:

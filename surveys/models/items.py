@@ -8,7 +8,10 @@ from surveys.models.studies import Study
 
 
 class Item(models.Model):
-    """What is judged, the same in either order. Side 1 comes first unless a slot or viewing is flipped."""
+    """What is judged, the same in either order. Side 1 comes first unless a slot or viewing is flipped.
+
+    A rated text has only side 1, and is never flipped.
+    """
 
     class Kind(models.TextChoices):
         PAIR = "pair"
@@ -23,7 +26,7 @@ class Item(models.Model):
     source = models.CharField(max_length=120, blank=True, help_text="Equal for pairs that grew from one dialogue.")
     sides = models.JSONField(help_text="The personas and turns of each side, exactly as shown.")
     system_1 = models.CharField(max_length=100)
-    system_2 = models.CharField(max_length=100)
+    system_2 = models.CharField(max_length=100, blank=True)
     dialogue_1 = models.ForeignKey(Dialogue, models.PROTECT, null=True, related_name="+")
     dialogue_2 = models.ForeignKey(Dialogue, models.PROTECT, null=True, related_name="+")
     # Equal for equal text, so that a duplicate counts as the same dialogue.
@@ -39,8 +42,8 @@ class Item(models.Model):
         return self.label(self.kind, self.number)
 
     @staticmethod
-    def label(kind: str, number: int) -> str:
-        return f"{kind}-{number}"
+    def label(kind: str, number: int, noun: str = "pair") -> str:
+        return f"{noun if kind == Item.Kind.PAIR else kind}-{number}"
 
     def shown(self, flipped: bool) -> list[dict[str, Any]]:
         return self.sides[::-1] if flipped else self.sides

@@ -12,7 +12,7 @@ from evalsite.accounts import signed_in
 from evalsite.errors import UserError
 from evalsite.responses import attachment, flashing_errors, showing_errors
 from generation.models import Corpus, Job
-from surveys import studies
+from surveys import presets, studies
 from surveys.design import Design
 from surveys.forms.design import DesignForm
 from surveys.forms.running import UploadForm
@@ -75,4 +75,7 @@ def study_toml(request: HttpRequest, pk: int) -> StreamingHttpResponse:
 def _suggestion(request: HttpRequest) -> dict[str, Any]:
     """Coming from a generated corpus, start with it against its source."""
     job = Job.objects.filter(corpus__name=request.GET.get("corpus", "").replace("\0", "")).first()
-    return {"corpora": [job.corpus.name, job.source.name]} if job else {}
+    suggestion: dict[str, Any] = {"corpora": [job.name, str(job.source)]} if job else {}
+    if request.GET.get("kind") == "ratings":
+        suggestion |= {"kind": "ratings", "instructions": presets.RATING_INSTRUCTIONS}
+    return suggestion

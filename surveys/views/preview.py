@@ -23,14 +23,14 @@ def preview(request: HttpRequest, pk: int) -> HttpResponse:
     except UserError as error:
         messages.error(request, str(error))
         return redirect(study)
-    steps: list[str | Item] = ["consent", *(["background"] if study.design.background else []), *items, "end"]
+    steps: list[str | Item] = ["consent", *(["background"] if study.design.asked_first else []), *items, "end"]
     first_item = len(steps) - len(items) - 1
     number = request.GET.get("step", "")
     step = min(int(number) if number.isdecimal() and len(number) < 6 else 0, len(steps) - 1)
     context: dict[str, Any] = {"preview": study.get_absolute_url(), "action": f"?step={step}"}
     current, following = steps[step], f"?step={step + 1}"
     if isinstance(current, Item):
-        flipped = random.Random(f"{study.pk}:{step}").random() < 0.5
+        flipped = not study.design.rates and random.Random(f"{study.pk}:{step}").random() < 0.5
         viewing = Viewing(item=current, flipped=flipped, position=step - first_item + 1, expected_total=len(items))
         if request.method != "POST":
             return screens.pair(request, study, viewing, **context)

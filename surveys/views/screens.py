@@ -14,7 +14,7 @@ from surveys.models import Study, Viewing
 
 ENDINGS = {
     "completed": ("Thank you", "You have finished, and your answers are saved."),
-    "out_of_pairs": ("Thank you", "There are no more pairs for you to judge. Any answers that you gave are saved."),
+    "out_of_pairs": ("Thank you", "There is nothing more for you to judge. Any answers that you gave are saved."),
     "declined": ("You chose not to take part", "That is fine. Thank you for looking."),
     "screened_out": ("Thank you for your interest", "This study is looking for people with another background."),
     "failed_checks": ("The study has ended for you", "Your answers did not pass its attention checks."),
@@ -50,7 +50,12 @@ def pair(
         **_transcripts(viewing),
         token=viewing.token,
         questions=[
-            {"asked": question, "choice": sent.get(f"q{index}"), "reason": sent.get(f"r{index}", "")}
+            {
+                "asked": question,
+                "choices": study.design.choices(question),
+                "choice": sent.get(f"q{index}"),
+                "reason": sent.get(f"r{index}", ""),
+            }
             for index, question in enumerate(study.design.questions)
         ],
         wait=ceil(questionnaire.seconds_to_wait(study.design, viewing) * 1000),
@@ -60,7 +65,7 @@ def pair(
 
 
 def feedback(request: HttpRequest, study: Study, viewing: Viewing, correct: bool, **more: Any) -> HttpResponse:
-    known = quality.known_pair(study.design, viewing.item)
+    known = quality.known_item(study.design, viewing.item)
     return screen(
         request,
         study,
@@ -68,7 +73,7 @@ def feedback(request: HttpRequest, study: Study, viewing: Viewing, correct: bool
         **_transcripts(viewing),
         correct=correct,
         question=study.design.questions[known.question - 1].text,
-        right=quality.right_choice(viewing).upper(),
+        right=quality.right_choices(study.design, viewing)[known.question - 1].upper(),
         feedback=known.feedback,
         **more,
     )
@@ -77,7 +82,7 @@ def feedback(request: HttpRequest, study: Study, viewing: Viewing, correct: bool
 def _transcripts(viewing: Viewing) -> dict[str, Any]:
     sides = viewing.item.shown(viewing.flipped)
     return {
-        "sides": list(zip("AB", sides, strict=True)),
+        "sides": list(zip("AB" if len(sides) == 2 else [""], sides, strict=True)),
         "noun": "Text" if all(len(side["turns"]) == 1 for side in sides) else "Dialogue",
         "practice": viewing.item.kind == viewing.item.Kind.PRACTICE,
         "position": viewing.position,

@@ -91,7 +91,7 @@ def test_a_bad_file_is_refused_with_its_cause_and_place(text, message):
 
 
 def test_the_form_has_a_place_for_every_key():
-    assert sorted(key for _, keys, parts in SECTIONS for key in keys + parts) == sorted(Design.model_fields)
+    assert sorted(key for _, keys, parts in SECTIONS for key in keys + parts) == sorted(set(Design.model_fields) - {"kind"})
 
 
 def test_a_design_survives_toml_and_the_browser_form(researcher_client):
