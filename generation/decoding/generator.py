@@ -73,6 +73,8 @@ class Generator:
             name: load_model(_path(name, locate), self.device, dtype or pick_dtype(self.device))
             for name in self.recipe.models
         }
+        for name in (voice.model for voice in self.recipe.voices if self._models[voice.model].is_encoder_decoder):
+            raise UserError(f"{name} is an encoder-decoder, but a style model must be a causal language model.")
         self.revisions = {name: model.revision for name, model in self._models.items()}
         self._views = Views(self.recipe, self._models[self.recipe.model])
         self._vocabulary = self._models[self.recipe.model].vocabulary

@@ -7,6 +7,7 @@ of one preallocated cache, and those of shared prompts once.
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -56,10 +57,8 @@ class PackedReader:
         self.shared = self.cache.sum(2)
         for prefix in prefixes:
             if prefix not in self.starts:
-                alone = PackedReader(network)
-                alone.logits([Query((0, 0), (), list(prefix))])
                 self.starts[prefix] = self.shared.shape[3]
-                self.shared = torch.cat([self.shared, alone.cache[:, :, 0, :, : len(prefix)]], dim=3)
+                self.shared = torch.cat([self.shared, _read_prefix(network, prefix)], dim=3)
 
     def release(self, dialogue: int) -> None:
         for owner in [owner for owner in self.owned if owner[0] == dialogue]:
@@ -137,6 +136,14 @@ class PackedReader:
                 front[..., : len(slot.tokens), :] = back[..., : len(slot.tokens), :]
                 back[..., : len(other.tokens), :] = parked
                 slot.index, other.index = other.index, slot.index
+
+
+@lru_cache(maxsize=12)
+def _read_prefix(network: Any, prefix: tuple[int, ...]) -> torch.Tensor:
+    """Kept between jobs, since reading the prompts would be most of the wait for a preview."""
+    alone = PackedReader(network)
+    alone.logits([Query((0, 0), (), list(prefix))])
+    return alone.cache[:, :, 0, :, : len(prefix)]
 
 
 class _Step:

@@ -5,7 +5,6 @@ from functools import cache
 
 import torch
 
-from evalsite.errors import UserError
 from generation.decoding.cohorts import CohortReader
 from generation.decoding.models import Model
 from generation.decoding.packed import PackedReader
@@ -26,8 +25,6 @@ class StyleModel:
     """All the voices of one model, read in a single pass and reported in the dialogue model's vocabulary."""
 
     def __init__(self, name: str, model: Model, recipe: Recipe, ours: Vocabulary) -> None:
-        if model.is_encoder_decoder:
-            raise UserError(f"{name} is an encoder-decoder, but a style model must be a causal language model.")
         self.vocabulary = theirs = model.vocabulary
         self.mapping = ours.mapping(theirs)
         self.room = model.positions // 2

@@ -35,8 +35,8 @@ class Terms:
 
     def __init__(self, recipe: schema.Recipe, model: Model, corpus: Sequence[str]) -> None:
         self.model, self.vocabulary, self.corpus = model, model.vocabulary, corpus
-        prompts = dict.fromkeys([*recipe.prompts, *(voice.prompt for voice in recipe.voices)])
-        self._prompt_lines = [line for prompt in prompts for line in prompt.splitlines()]
+        replies = {part.reply for briefing in recipe.briefings for part in briefing.example}
+        self._examples = [*replies, *{line for voice in recipe.voices for line in voice.prompt.splitlines()}]
         self._encode = lru_cache(maxsize=4096)(self._encode_line)
 
     def score(self, term: schema.Term, candidates: Candidates) -> torch.Tensor:
@@ -114,7 +114,7 @@ class Terms:
             "partner": turn.history[::-2],
             "persona": turn.persona,
             "turn": [],
-            "prompts": self._prompt_lines,
+            "examples": self._examples,
         }
         following = defaultdict(list)
         for line in (line for source in term.within for line in sources[source]):

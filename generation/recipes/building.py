@@ -1,12 +1,13 @@
 """From a style, or a blend of styles, to the recipe that writes it."""
 
 import math
+from bisect import bisect
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 
 from evalsite.errors import UserError
 from generation.recipes import schema
 from generation.recipes.styles import STYLES, Style
-from generation.recipes.transcript import INSTRUCTION, about, example_list, my_cue, their_line
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 STYLE_MODEL = "HuggingFaceTB/SmolLM2-135M"
@@ -16,6 +17,7 @@ MOST_BLENDED = 4
 Blend = list[tuple[Style, float]]
 _PLAIN = STYLES["plain"]
 
+_INSTRUCTION = "I am a person chatting with a stranger. I respond to what they said in one short line."
 # The example chat that a dialogue model reads: the partner's lines, and the speaker's thought before each reply.
 _EXAMPLE = [
     ("Hi there! I just got back from climbing with my brother.", "I am afraid of heights."),
@@ -26,11 +28,11 @@ _EXAMPLE = [
 
 _MANNERS: list[schema.Term] = [
     schema.Length(words=10, weight=0.4),
-    schema.Relatedness(weight=3),
     schema.Repetition(ngram=1, within=("turn",), weight=-3),
     schema.Repetition(ngram=1, within=("own",), weight=-2),
     schema.Repetition(ngram=2, within=("turn", "own", "partner"), weight=-1.5),
-    schema.Repetition(ngram=4, within=("turn", "own", "partner", "prompts"), weight=-10),
+    schema.Repetition(ngram=3, within=("turn", "own", "partner"), weight=-2),
+    schema.Repetition(ngram=4, within=("turn", "own", "partner", "examples"), weight=-10),
     schema.Repetition(ngram=5, within=("persona",), weight=-10),
 ]
 
@@ -59,8 +61,7 @@ def build_recipe(
     return schema.complete(
         {
             "model": model,
-            "prompts": [example_chat(blend) for blend in blends],
-            "reminders": True,
+            "briefings": [briefing(blend) for blend in blends],
             "terms": terms,
             "search": schema.Sample(temperature=0.7, top_p=0.9),
             "shortlist": schema.Shortlist(size=100, nats=7),
@@ -76,24 +77,34 @@ def check_strength(strength: float) -> None:
         raise UserError(f"Strength must be between 0 and {MAX_STRENGTH:g}, not {strength:g}.")
 
 
-def example_chat(blend: Blend | None = None) -> str:
-    """The styles of a blend share its replies between them."""
+def briefing(blend: Blend | None = None) -> dict:
+    """The styles of a blend share the example's replies between them."""
     blend = blend or [(_PLAIN, 1.0)]
-    manner = "".join(f" My style: {style.description}" for style, _ in blend if style.description and style != _PLAIN)
-    lines = [INSTRUCTION, manner[:1000], "\n\n", about(thought for _, thought in _EXAMPLE if thought)]
+    styles = [style for style, _ in blend if style != _PLAIN]
+    example = []
     for place, (heard, thought) in enumerate(_EXAMPLE):
-        reached, turn = 0.0, (place + 0.5) / len(_EXAMPLE)
-        style = next(style for style, share in blend if (reached := reached + share) >= turn)
-        lines += [their_line(heard), my_cue(thought), " ", (style.replies or _PLAIN.replies)[place]]
-    return "".join([*lines, "\n\n"])
+        style, _ = blend[bisect(list(accumulate(share for _, share in blend)), (place + 0.5) / len(_EXAMPLE))]
+        example.append({"heard": heard, "thought": thought, "reply": (style.replies or _PLAIN.replies)[place]})
+    described = [f"My style: {style.description[:300]}" for style in styles if style.description]
+    return {
+        "instruction": " ".join([_INSTRUCTION, *described]),
+        "example": example,
+        "manner": " and ".join(style.manner for style in styles if style.manner),
+        "reminders": True,
+    }
 
 
 def _style_terms(style: Style, strength: float) -> list[dict]:
     if style == _PLAIN:
         return []
-    voice, neutral = ({"model": STYLE_MODEL, "prompt": example_list(side.examples)} for side in (style, _PLAIN))
+    voice, neutral = ({"model": STYLE_MODEL, "prompt": _listed(side.examples)} for side in (style, _PLAIN))
     terms = [{"kind": "contrast", "voice": voice, "neutral": neutral, "weight": strength * style.weight}]
     return terms + ([{"kind": "specificity", "weight": strength * style.rareness}] if style.rareness else [])
+
+
+def _listed(lines: Iterable[str]) -> str:
+    """Ends where the next line would begin."""
+    return "".join(f"- {line}\n" for line in lines) + "-"
 
 
 def _parse_blend(text: str, known: Mapping[str, Style]) -> Blend:

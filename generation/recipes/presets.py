@@ -6,7 +6,7 @@ from typing import Literal
 
 from evalsite.errors import UserError
 from generation.recipes import schema
-from generation.recipes.building import check_strength, example_chat
+from generation.recipes.building import briefing, check_strength
 
 # The thesis gives no beam width or nucleus size, so these are the usual ones.
 SEARCHES: dict[str, schema.Greedy | schema.Beam | schema.Sample] = {
@@ -74,7 +74,7 @@ def build_preset(name: str, *, model: str, experts: Sequence[str] = (), strength
         {
             "model": model,
             "model_weight": round(1 - share, 9),
-            "prompts": [example_chat()] * 2,
+            "briefings": [briefing()] * 2,
             "terms": terms if strength else [],
             "search": SEARCHES[preset.search],
         }

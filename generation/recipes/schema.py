@@ -86,7 +86,7 @@ class Repetition(TermBase):
 
     kind: Literal["repetition"] = "repetition"
     ngram: int = Field(ge=1, le=10)
-    within: tuple[Literal["turn", "own", "partner", "persona", "prompts"], ...] = Field(min_length=1)
+    within: tuple[Literal["turn", "own", "partner", "persona", "examples"], ...] = Field(min_length=1)
     weight: Weight
 
 
@@ -137,12 +137,25 @@ class Shortlist(Part):
     nats: float = Field(gt=0)
 
 
+class Exchange(Part):
+    heard: Prompt
+    thought: Prompt | None = None
+    reply: Prompt
+
+
+class Briefing(Part):
+    """What a causal dialogue model is told about a speaker, besides the persona. Encoder-decoders read none of it."""
+
+    instruction: Prompt = ""
+    example: tuple[Exchange, ...] = Field(default=(), max_length=20)
+    manner: str = Field(default="", max_length=200)  # a stage direction before each turn, such as "joking"
+    reminders: bool = False  # whether some turns come after a reminder of one persona line
+
+
 class Recipe(Part):
     model: ModelName
     model_weight: Weight = 1.0
-    # What a causal dialogue model reads before the first and the second speaker's persona. Encoder-decoders read none.
-    prompts: tuple[Prompt, Prompt] = ("", "")
-    reminders: bool = False  # whether a causal model is reminded of one persona line before some turns
+    briefings: tuple[Briefing, Briefing] = (Briefing(), Briefing())
     controls: tuple[str, ...] = Field(default=(), max_length=10)
     terms: tuple[Term, ...] = Field(default=(), max_length=50)
     search: Annotated[Greedy | Beam | Sample, Field(discriminator="method")] = Sample(top_p=0.9)

@@ -65,7 +65,12 @@ def test_a_batch_scores_as_its_rows_do_alone_whatever_the_cache_has_been_through
 @pytest.mark.parametrize("beams", [1, 3])
 def test_greedy_and_beam_search_write_what_transformers_writes(tiny, requests, kind, beams):
     search = {"method": "beam", "beams": beams} if beams > 1 else {"method": "greedy"}
-    recipe = {"model": tiny(kind), "search": search, "max_tokens": 12, "prompts": ["hello there", "why not"]}
+    recipe = {
+        "model": tiny(kind),
+        "search": search,
+        "max_tokens": 12,
+        "briefings": [{"instruction": "hello there"}, {"manner": "why not"}],
+    }
     network, tokenizer, _ = load_pretrained(tiny(kind))
     model = load_model(tiny(kind), "cpu", torch.float32)
     views = Views(parse_recipe(recipe), model)
