@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import re
-import textwrap
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import IO
 from evalsite.errors import UserError
 
 MAX_BYTES = 100_000_000
+MAX_LINES = 2_000_000
 PASSAGE_CHARACTERS = 240
 TEXT_KEYS = ("text", "body", "sentence", "line", "example", "joke")
 SENTIMENT_LABELS = {"negative": "12", "positive": "45"}
@@ -22,6 +22,7 @@ _SST_LINE = re.compile(r"__label__([1-5])\s+(.*)")
 _SPEAKER = re.compile(r"[A-Z][\w' ]{0,40}:")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1b\ud800-\udfff]")
 _SENTENCE_GAP = re.compile(r"(?<=[.!?;]) ")
+_PIECE = re.compile(rf"\S.{{0,{PASSAGE_CHARACTERS - 1}}}(?= |$)|\S{{{PASSAGE_CHARACTERS}}}")
 _TREEBANK = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -54,6 +55,8 @@ def parse_style_text(file: IO[bytes], name: str, sentiment: str | None = None) -
     """The distinct passages of a file, in order. `sentiment` picks one side of a file with SST labels."""
     suffixes = {suffix.lower() for suffix in Path(name).suffixes}
     text = _read(file, name, packed=".gz" in suffixes)
+    if max(map(text.count, "\n\r")) > MAX_LINES:
+        raise UserError(f"{name} has more than {MAX_LINES:,} lines. Use a part of it.")
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if not lines:
         raise UserError(f"{name} is empty. Write one example of the style on each line.")
@@ -159,7 +162,7 @@ def _passages(example: str) -> Iterator[str]:
     """Cuts a long example between sentences."""
     passage = ""
     for sentence in _SENTENCE_GAP.split(example):
-        for piece in textwrap.wrap(sentence, PASSAGE_CHARACTERS) if sentence[PASSAGE_CHARACTERS:] else [sentence]:
+        for piece in _PIECE.findall(sentence):
             if passage and len(passage) + len(piece) >= PASSAGE_CHARACTERS:
                 yield passage
                 passage = ""

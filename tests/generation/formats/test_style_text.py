@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import textwrap
 
 import pytest
@@ -59,6 +60,14 @@ def test_hard_wrapped_prose_is_joined_and_cut_between_sentences(read):
     assert all(passage.endswith("knew.") and len(passage) <= PASSAGE_CHARACTERS for passage in passages)
 
 
+@given(st.lists(st.tuples(st.integers(1, 600), st.sampled_from([" ", ". "])), min_size=1, max_size=8))
+def test_cutting_loses_no_letter_and_keeps_to_the_size(parts):
+    text = "".join(letter * length + gap for letter, (length, gap) in zip("abcdefgh", parts, strict=False))
+    passages = list(style_text._passages(text.strip()))
+    assert re.sub(r"\W", "", "".join(passages)) == re.sub(r"\W", "", text)
+    assert max(map(len, passages)) <= PASSAGE_CHARACTERS
+
+
 def test_sentiment_labels_pick_one_side_and_drop_the_neutral(read):
     labelled = "__label__5\tIt 's `` grand '' .\n__label__3\tFine .\n__label__2\tI did n't -LRB- ever -RRB- laugh !"
     assert read(labelled, sentiment="positive") == ['It\'s "grand".']
@@ -69,6 +78,7 @@ def test_sentiment_labels_pick_one_side_and_drop_the_neutral(read):
     ("name", "content", "sentiment", "message"),
     [
         ("a.txt", " \n", None, "a.txt is empty"),
+        ("a.txt", "a\r" * 2_000_001, None, "more than 2,000,000 lines"),
         ("a.txt", "---\n...", None, "holds no text"),
         ("a.txt", "café".encode("cp1252"), None, "not UTF-8 text .at byte 3"),
         ("a.txt", "hello".encode("utf-16-le"), None, "not UTF-8"),
