@@ -11,6 +11,7 @@ from generation.training.settings import TrainingSettings
 
 MAX_HELD_OUT = 200
 MIN_TO_TRAIN = 4
+HISTORY_TURNS = 100  # More than a model has room for; the bound keeps very long dialogues cheap.
 
 T = TypeVar("T")
 
@@ -63,5 +64,8 @@ def replies(dialogues: Sequence[Conversation]) -> list[Example]:
     for dialogue in dialogues:
         # Spaced punctuation would be other tokens than a style model's, and a mix of the two would shun both.
         turns = [detokenize(turn) for turn in dialogue.turns]
-        examples += [Example(turns[i], dialogue.personas[i % 2], turns[:i]) for i in range(1, len(turns))]
+        examples += [
+            Example(turns[i], dialogue.personas[i % 2], turns[max(0, i - HISTORY_TURNS) : i])
+            for i in range(1, len(turns))
+        ]
     return examples

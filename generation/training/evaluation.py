@@ -16,7 +16,7 @@ BATCH_SIZE = 32
 REPLY_TOKENS = 32
 
 _PUNCTUATION = str.maketrans(string.punctuation, " " * len(string.punctuation))
-_WORD_OR_MARK = re.compile(r"\w+|[^\w\s]")
+_WORD_OR_MARK = re.compile(r"[\w']+|[^\w\s]")
 
 
 def word_f1(reply: str, reference: str) -> float:
@@ -39,12 +39,12 @@ def evaluate(model: Any, tokenizer: Any, examples: Sequence[Encoded], texts: Seq
     if unknown is not None and unknown != tokenizer.eos_token_id:
         figures["unknown_share"] = sum(example.target.count(unknown) for example in examples) / tokens
     if model.config.is_encoder_decoder:
-        figures["f1"] = 100 * sum(map(word_f1, _greedy_replies(model, tokenizer, examples), texts)) / len(texts)
+        figures["f1"] = 100 * sum(map(word_f1, greedy_replies(model, tokenizer, examples), texts)) / len(texts)
     return figures
 
 
 @torch.no_grad()
-def _greedy_replies(model: Any, tokenizer: Any, examples: Sequence[Encoded]) -> list[str]:
+def greedy_replies(model: Any, tokenizer: Any, examples: Sequence[Encoded]) -> list[str]:
     replies = []
     banned = [token for token in tokenizer.all_special_ids if token != tokenizer.eos_token_id]
     with mixed_precision(model.device):

@@ -3,7 +3,7 @@
 from typing import Any
 
 _FIGURES = {
-    "perplexity": ("Perplexity", ".1f", "On held-out text, per token"),
+    "perplexity": ("Perplexity", ".1f", "Per token; lower is better"),
     "word_perplexity": ("Per word", ".1f", "The same per word, which compares across tokenizers"),
     "f1": ("F1", ".1f", "Words that greedy replies share with the real ones, in percent"),
     "unknown_share": ("Unknown words", ".1%", "Held-out words outside the vocabulary, which flatter the perplexity"),

@@ -1,17 +1,26 @@
-"""Trains the thesis's models on the public data and prints the table of docs/training.md.
+"""Trains the thesis's models on the public data and prints the tables of docs/training.md.
 
-    python tests/benchmarks/train_thesis_models.py DATA_FOLDER MODELS_FOLDER [NAME ...]
+    python tests/benchmarks/train_thesis_models.py DATA_FOLDER MODELS_FOLDER [NAME ... | controls]
 
 A finished model is not trained again, and an interrupted one resumes.
 """
 
 import json
+import random
 import sys
 from pathlib import Path
+from statistics import fmean as mean
 
+from generation.decoding.loading import load_pretrained, pick_dtype
+from generation.decoding.prompts import encode_source
 from generation.formats import DialogueRecord, read_dialogues
 from generation.formats.style_text import read_style_text
+from generation.metrics.specificity import Nidf
+from generation.metrics.words import words
+from generation.training.batches import Encoded
+from generation.training.controls import TOKENS
 from generation.training.data import TrainingData
+from generation.training.evaluation import greedy_replies
 from generation.training.run import train
 from generation.training.settings import TrainingSettings
 
@@ -44,10 +53,27 @@ def show(progress):
         print(progress.step, f"{progress.seconds:.0f} s", progress.training_curve[-1:], file=sys.stderr)
 
 
+def show_controls(data_folder, folder):
+    """Whether greedy replies to 64 held-out histories follow each control token."""
+    model, tokenizer, _ = load_pretrained(folder, dtype=pick_dtype("cpu"))
+    train_examples, held_out = training_data(data_folder, "bart", None, None).split(TrainingSettings(kind="bart"))
+    nidf = Nidf(example.text for example in train_examples)
+    sample = random.Random(0).sample(held_out, 64)
+    print("\n| Control | Questions | Mean NIDF | Words |\n| --- | --- | --- | --- |")
+    for tokens in [[], *([token] for token in TOKENS)]:
+        sources = [encode_source(tokenizer, e.persona, e.history, tokens, tokenizer.model_max_length) for e in sample]
+        said = greedy_replies(model, tokenizer, [Encoded([], source) for source in sources])
+        print(
+            f"| {' '.join(tokens).strip('<>') or 'none'} | {mean('?' in reply for reply in said):.0%} "
+            f"| {mean(map(nidf.mean, said)):.2f} | {mean(len(words(reply)) for reply in said):.1f} |",
+            flush=True,
+        )
+
+
 def main(data_folder, models_folder, *names):
     print("| Model | Parameters | Examples | Examples read | Minutes | Perplexity | Per word | F1 |")
     print("| --- " * 8 + "|")
-    for name in names or RUNS:
+    for name in [name for name in RUNS if name in names or not names]:
         settings, text, sentiment = RUNS[name]
         folder = Path(models_folder) / name
         if not (folder / "training.json").exists():
@@ -61,6 +87,8 @@ def main(data_folder, models_folder, *names):
             f"| {figures['word_perplexity']:.1f} | {format(figures['f1'], '.1f') if 'f1' in figures else ''} |",
             flush=True,
         )
+    if "controls" in names or not names:
+        show_controls(Path(data_folder), Path(models_folder) / "bart")
 
 
 if __name__ == "__main__":
