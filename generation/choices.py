@@ -70,22 +70,19 @@ def checked_models(recipe: dict, owner: User | None) -> list[TrainedModel]:
     return list(trained.values())
 
 
-def known_models() -> list[str]:
-    """Hub names and folders that ship as defaults, or that an admin has run a job with."""
-    names = {name for style in STYLES for name in parse_recipe(build_recipe(style)).models}
-    names |= {
-        kind_settings["base"]
-        for k in KINDS.values()
-        for kind_settings in (k.quick, k.thesis)
-        if "base" in kind_settings
-    }
-    names |= set(Job.objects.filter(status=Job.Status.DONE).order_by().values_list("model", flat=True).distinct())
-    return sorted(name for name in names if name and not name.startswith(TRAINED))
+def used_models(*kinds: str) -> list[str]:
+    """The hub names and folders that jobs of these kinds have finished with."""
+    done = Job.objects.filter(status=Job.Status.DONE, kind__in=kinds).exclude(model__startswith=TRAINED)
+    return list(done.exclude(model="").order_by("model").values_list("model", flat=True).distinct())
 
 
 def require_known(names: Sequence[str], owner: User | None) -> None:
     """A new name makes a worker download or open something, so only an admin may give one."""
-    if owner and not owner.is_staff and (new := set(names) - set(known_models())):
+    if not owner or owner.is_staff:
+        return
+    built_in = [name for style in STYLES for name in parse_recipe(build_recipe(style)).models]
+    bases = [preset.get("base") for kind in KINDS.values() for preset in (kind.quick, kind.thesis)]
+    if new := set(names) - {*built_in, *bases, *used_models(*Job.LISTED)}:
         raise UserError(f"Only an admin can use the model {min(new)} for the first time.")
 
 

@@ -41,19 +41,20 @@ def _generate_batch(lease: Lease, generator: "Generator", on_step: Callable[[], 
         Request(source.personas, source.turns, job.turns, dialogue_seed(job.seed, chunk.index))
         for chunk, source in zip(chunks, sources, strict=True)
     ]
-    steps = [0] * len(chunks)
+    written = [{"personas": source.personas, "turns": source.turns[:1]} for source in sources]
+    preview = job.kind == Job.Kind.PREVIEW
 
-    def on_turn(row: int, _text: str) -> None:
-        steps[row] += 1
-        lease.update(chunks[row], steps_done=steps[row])
+    def on_turn(row: int, text: str) -> None:
+        turns = written[row]["turns"]
+        turns.append(text)
+        # A preview is read as it grows.
+        lease.update(chunks[row], steps_done=len(turns) - 1, result=written[row] if preview else {})
         on_step()
 
     for result in generator.generate(requests, on_turn):
         chunk, source = chunks[result.index], sources[result.index]
-        if job.kind == Job.Kind.PREVIEW:
-            lease.finish(chunk, {"personas": source.personas, "turns": result.turns})
-        else:
-            with lease.finishing(chunk):
+        with lease.finishing(chunk):
+            if not preview:
                 _dialogue(job, chunk, source, generator, result).save()
 
 

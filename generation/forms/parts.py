@@ -6,7 +6,7 @@ from django import forms
 from django.contrib.auth.models import User
 
 from evalsite.errors import UserError
-from generation.choices import known_models
+from generation.choices import used_models
 from generation.formats.style_text import SENTIMENT_LABELS
 from generation.models import Corpus, CustomStyle, Job, TrainedModel
 from generation.recipes import DEFAULT_MODEL, STYLES
@@ -46,7 +46,7 @@ def trained_choices(*, replies: bool) -> Choices:
 
 
 def model_choices() -> Choices:
-    pretrained = [(name, name) for name in dict.fromkeys([DEFAULT_MODEL, *known_models()])]
+    pretrained = [(name, name) for name in dict.fromkeys([DEFAULT_MODEL, *used_models(Job.Kind.GENERATE)])]
     trained = trained_choices(replies=True)
     return [*pretrained, ("Trained here", trained)] if trained else [*pretrained]
 
@@ -71,12 +71,12 @@ class SectionedForm(forms.Form):
         return [field for field in self if field.name not in folded]
 
     def sections(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        """A section is open where it has an error or a value that its user set."""
+        """A section is open where it has an error or a value that its user, or a link, set."""
         sections = []
         for title, names in self.SECTIONS.items():
             fields = [self[name] for name in names if name in self.fields]
             changed = self.is_bound and any(f.errors or (f.data and f.name in self.changed_data) for f in fields)
-            sections.append((title, fields, changed))
+            sections.append((title, fields, changed or any(self.initial.get(name) for name in names)))
         return sections
 
 

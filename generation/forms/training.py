@@ -25,7 +25,7 @@ class TrainingForm(StyleTextForm):
     source = forms.ModelChoiceField(Corpus.objects.all(), label="Dialogues", required=False, empty_label="None")
     preset = forms.ChoiceField(
         required=False,
-        choices=[("quick", "Quick: about a quarter of an hour on two cores"), ("thesis", "The thesis's: wants a GPU")],
+        choices=[("quick", "Quick: for two cores"), ("thesis", "The thesis's: for a GPU")],
         help_text="Gives every setting that is left empty.",
     )
     pretraining = forms.ModelChoiceField(

@@ -21,9 +21,9 @@ class JobCommand(EvalsiteCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--now", action="store_true", help="run in this process instead of on a worker")
 
-    def start(self, job: Job, *, now: bool, wait: bool = False) -> None:
+    def start(self, job: Job, *, now: bool, wait: bool = False, new: bool = True) -> None:
         if now:
-            self._run(job)
+            self._run(job, new)
         else:
             from generation.tasks import wake_workers
 
@@ -35,13 +35,13 @@ class JobCommand(EvalsiteCommand):
             watching.follow(job)
         self.stdout.write("\n".join(watching.outcome(job)))
 
-    def _run(self, job: Job) -> None:
+    def _run(self, job: Job, new: bool) -> None:
         try:
             watching.run_here(job)
         except (UserError, KeyboardInterrupt):
             # Leave nothing for a worker to pick up unasked, and free the name if there is nothing to keep.
             jobs.cancel(job)
-            if job.has_work_to_keep():
+            if not new or job.has_work_to_keep():
                 self.note(f"To go on from here: evalsite job {job.pk} --now")
             else:
                 with suppress(UserError):  # Something else may rest on it.

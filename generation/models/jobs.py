@@ -92,7 +92,7 @@ class Job(models.Model):
         return list(Job.objects.filter(trained__needed_by=self).exclude(status=self.Status.DONE).order_by("pk"))
 
     def results(self) -> list[dict]:
-        return list(self.chunks.filter(done=True).order_by("index").values_list("result", flat=True))
+        return list(self.chunks.exclude(result={}).order_by("index").values_list("result", flat=True))
 
     def has_work_to_keep(self) -> bool:
         """Finished chunks, or training steps that a checkpoint may hold."""

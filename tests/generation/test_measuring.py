@@ -31,7 +31,7 @@ def test_a_finished_corpus_is_measured_last_and_its_page_says_that_models_scored
     assert (result["dialogues"], result["length"], result["style"]) == (6, 4, None)
     page = researcher_client.get(measured.get_absolute_url(), follow=True).text
     assert "model scores, not human judgments" in page
-    assert f"<dd>{result['perplexity']:.0f}</dd>" in page
+    assert f"<b>{result['perplexity']:.0f}</b>" in page
     assert "Style is blank" in page
     corpora.delete_corpus(generated.corpus)
     assert not Job.objects.filter(kind="measure").exists()

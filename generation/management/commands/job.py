@@ -33,7 +33,7 @@ class Command(JobCommand):
             jobs.delete(job)
         elif options["now"] or options["retry"]:
             jobs.retry(job)
-            self.start(job, now=options["now"])
+            self.start(job, now=options["now"], new=False)
         else:
             self._show(job)
             if job.status == Job.Status.DONE:
