@@ -1,23 +1,28 @@
-"""Signing in by one-time link, and who counts as an admin."""
+"""Accounts, their one-time links and API tokens, and what a request may reach."""
 
 import hashlib
 import secrets
 from collections.abc import Callable
 from datetime import timedelta
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from evalsite.errors import UserError
 from evalsite.links import public_url
-from evalsite.models import SignInLink
+from evalsite.models import ApiToken, SignInLink
+from evalsite.names import checked_name
+from evalsite.ownership import Owned
 
-LINK_LIFETIME = timedelta(hours=24)
+LINK_LIFETIME = timedelta(days=3)
+OwnedT = TypeVar("OwnedT", bound=Owned)
 
 
 def account(username: str, *, admin: bool) -> User:
@@ -48,11 +53,33 @@ def redeem(secret: str) -> User | None:
     return link.user if link and link.delete()[0] else None
 
 
+def new_api_token(user: User, name: str) -> str:
+    secret = "evalsite_" + secrets.token_urlsafe(32)
+    ApiToken.objects.create(user=user, name=checked_name(name, "token"), digest=_digest(secret))
+    return secret
+
+
+def token_user(secret: str) -> User | None:
+    return User.objects.filter(api_tokens__digest=_digest(secret), is_active=True).first()
+
+
 def signed_in(request: HttpRequest) -> User:
     """The user of a page that the middleware has already closed to strangers."""
     if not isinstance(request.user, User):
         raise PermissionDenied
     return request.user
+
+
+def visible(model: type[OwnedT], request: HttpRequest) -> QuerySet[OwnedT]:
+    return model.visible_to(signed_in(request))
+
+
+def reach(model: type[OwnedT], request: HttpRequest, **lookup: Any) -> OwnedT:
+    """The object that a request is about. Someone else's is not found, and if shared can be read but not changed."""
+    found = get_object_or_404(visible(model, request), **lookup)
+    if request.method not in ("GET", "HEAD") and not found.may_be_changed_by(signed_in(request)):
+        raise PermissionDenied
+    return found
 
 
 def admin_required(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
@@ -66,4 +93,4 @@ def admin_required(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpR
 
 
 def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

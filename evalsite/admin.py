@@ -3,6 +3,8 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
+from evalsite.models import AuditEntry
+
 admin.site.site_header = admin.site.site_title = "Evalsite admin"
 
 
@@ -23,3 +25,12 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+admin.site.register(
+    AuditEntry,
+    ReadOnlyAdmin,
+    list_display=["created_at", "actor", "action", "subject"],
+    list_filter=["action"],
+    search_fields=["actor", "subject"],
+)

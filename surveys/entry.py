@@ -1,6 +1,5 @@
 """Who is at the door: an open link, an invitation or a panel, and making them an annotator."""
 
-import ipaddress
 import logging
 import re
 from collections.abc import Mapping
@@ -12,9 +11,8 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
-from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
+from evalsite import throttle
 from evalsite.errors import UserError
 from surveys.models import Annotator, Invitation, Study
 from surveys.models.studies import new_token
@@ -81,8 +79,9 @@ def enrol(study: Study, identity: Identity, token: str, address: str, *, consent
         return known
     if not is_admitting(study):
         return None
-    if not identity.invitation:
-        _count_arrival(study, address)
+    limit = {f"arrival {study.pk} {throttle.bucket(address)}": study.design.recruiting.arrivals_per_hour}
+    if not identity.invitation and not throttle.admit(limit, timedelta(hours=1)):
+        raise TooManyArrivals("Many people have joined from your network in the last hour. Please try again later.")
     annotator = study.annotators.create(
         number=study.annotators.aggregate(last=Max("number", default=0))["last"] + 1,
         token=new_token() if Annotator.objects.filter(token=token).exists() else token,
@@ -105,26 +104,6 @@ def invite(study: Study, count: int) -> None:
 def _filled_in(value: str, parameter: str) -> str:
     value = value.strip()
     return value if PANEL_ID.fullmatch(value) and value.lower() not in {*PLACEHOLDERS, parameter.lower()} else ""
-
-
-def _count_arrival(study: Study, address: str) -> None:
-    bucket = _bucket(study, address)
-    study.arrivals.filter(created_at__lt=timezone.now() - timedelta(hours=1)).delete()
-    if study.arrivals.filter(bucket=bucket).count() >= study.design.recruiting.arrivals_per_hour:
-        raise TooManyArrivals("Many people have joined from your network in the last hour. Please try again later.")
-    study.arrivals.create(bucket=bucket)
-
-
-def _bucket(study: Study, address: str) -> int:
-    """Sixteen keyed bits: enough to count by, too few to recover an address from."""
-    try:
-        parsed = ipaddress.ip_address(address)
-    except ValueError:
-        network = b""
-    else:
-        # One household has a whole /64 of IPv6 addresses.
-        network = (getattr(parsed, "ipv4_mapped", None) or parsed).packed[:8]
-    return int.from_bytes(salted_hmac(study.token, network, algorithm="sha256").digest()[:2])
 
 
 @cache

@@ -1,13 +1,12 @@
-from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from evalsite.errors import UserError
 from evalsite.names import MAX_NAME_LENGTH
+from evalsite.ownership import Owned
 from generation.formats import DialogueRecord
 
 
-class Corpus(models.Model):
+class Corpus(Owned):
     """A named set of dialogues from one source. In results it is a system."""
 
     class Origin(models.TextChoices):
@@ -20,7 +19,6 @@ class Corpus(models.Model):
     sample = models.BooleanField(default=False, help_text="Is, or was generated from, the model-written sample.")
     credit = models.TextField(blank=True)
     checksum = models.CharField(max_length=64, blank=True, help_text="Of the imported dialogues.")
-    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -35,13 +33,6 @@ class Corpus(models.Model):
 
     def records(self) -> list[DialogueRecord]:
         return [DialogueRecord(*fields) for fields in self.dialogues.values_list("personas", "turns").iterator()]
-
-    @classmethod
-    def named(cls, name: str) -> "Corpus":
-        if corpus := cls.objects.filter(name=name).first():
-            return corpus
-        known = ", ".join(cls.objects.values_list("name", flat=True)[:20]) or "none yet"
-        raise UserError(f"There is no corpus named {name!r}. Corpora: {known}.")
 
 
 class Dialogue(models.Model):

@@ -2,13 +2,14 @@ import json
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Count, Q, Sum
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
+from evalsite.ownership import Owned
 from generation.models.corpora import Corpus, Dialogue
 
 
@@ -30,7 +31,7 @@ class Progress:
         return f"about {seconds / 60:.0f} minutes left" if seconds < 5400 else f"about {seconds / 3600:.1f} hours left"
 
 
-class Job(models.Model):
+class Job(Owned):
     """Work for the workers. This row and its chunks are the truth; a broker message only wakes a worker."""
 
     class Status(models.TextChoices):
@@ -68,7 +69,6 @@ class Job(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     error = models.TextField(blank=True)
     device = models.CharField(max_length=100, blank=True)
-    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     started_at = models.DateTimeField(null=True, blank=True, help_text="When work last began after a standstill.")
     steps_at_start = models.PositiveBigIntegerField(default=0)
@@ -82,6 +82,11 @@ class Job(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
+
+    @classmethod
+    def seen_by(cls, user: User) -> Q:
+        """A job that made or measured a corpus goes with that corpus."""
+        return super().seen_by(user) | Q(corpus__shared=True) | Q(measured__shared=True) | Q(measured__owner=user)
 
     @property
     def active(self) -> bool:

@@ -1,18 +1,17 @@
-from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
 from evalsite.names import MAX_NAME_LENGTH
+from evalsite.ownership import Owned
 from generation.recipes import Style
 
 
-class CustomStyle(models.Model):
+class CustomStyle(Owned):
     """A researcher's own style. A job keeps its whole recipe, so changing a style changes no job."""
 
     name = models.CharField(max_length=MAX_NAME_LENGTH, unique=True)
     examples = models.JSONField(help_text="The lines that the generator reads.")
     unseen = models.JSONField(default=list, help_text="Further lines, from which the style's scorer learns.")
-    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
 
     class Meta:
         ordering = ["name"]

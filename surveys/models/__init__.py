@@ -1,11 +1,10 @@
-from surveys.models.annotators import Annotator, Arrival, Invitation, Judgment, Response, Viewing
+from surveys.models.annotators import Annotator, Invitation, Judgment, Response, Viewing
 from surveys.models.items import Item, Slot
 from surveys.models.results import Measurement, Upload
 from surveys.models.studies import Change, Study, System
 
 __all__ = [
     "Annotator",
-    "Arrival",
     "Change",
     "Invitation",
     "Item",

@@ -66,17 +66,6 @@ class Annotator(models.Model):
         self.save(update_fields=["outcome", "finished_at"])
 
 
-class Arrival(models.Model):
-    """A new annotator in the last hour, for the rate limit. Thousands of addresses share each bucket."""
-
-    study = models.ForeignKey(Study, models.CASCADE, related_name="arrivals")
-    bucket = models.PositiveIntegerField()
-    created_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"Arrival at {self.created_at}"
-
-
 class Viewing(models.Model):
     """An item as put before one annotator. It outlives its lease, so that a late answer is never lost."""
 

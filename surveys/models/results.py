@@ -1,18 +1,17 @@
-from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
 from evalsite.names import MAX_NAME_LENGTH
+from evalsite.ownership import Owned
 from surveys.models.studies import Study
 
 
-class Upload(models.Model):
+class Upload(Owned):
     """Judgments collected elsewhere. They are kept as a bundle, with only the columns that the analysis reads."""
 
     name = models.CharField(max_length=MAX_NAME_LENGTH)
     data = models.BinaryField()
     judgments = models.PositiveIntegerField()
-    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

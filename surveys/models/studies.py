@@ -7,9 +7,9 @@ from django.db import models
 from django.db.models import Count
 from django.urls import reverse
 
-from evalsite.errors import UserError
 from evalsite.links import public_url
 from evalsite.names import MAX_NAME_LENGTH
+from evalsite.ownership import Owned
 from generation.models import Corpus
 from surveys.design import Codes, Design
 
@@ -23,7 +23,7 @@ def new_codes() -> dict[str, str]:
     return {way: "".join(secrets.choice("ACDEFHJKMNPRTWXY3479") for _ in range(8)) for way in Codes.model_fields}
 
 
-class Study(models.Model):
+class Study(Owned):
     class Status(models.TextChoices):
         DRAFT = "draft"
         RUNNING = "running"
@@ -42,7 +42,6 @@ class Study(models.Model):
         default=0, help_text="The design's cap, or fewer if one annotator cannot see so many without a repeat."
     )
     copied_from = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="copies")
-    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     launched_at = models.DateTimeField(null=True, blank=True)
     closed_at = models.DateTimeField(null=True, blank=True)
@@ -56,13 +55,6 @@ class Study(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("study", args=[self.pk])
-
-    @classmethod
-    def named(cls, name: str) -> "Study":
-        if study := cls.objects.filter(name=name).first():
-            return study
-        known = ", ".join(cls.objects.values_list("name", flat=True)[:20]) or "none yet"
-        raise UserError(f"There is no study named {name!r}. Studies: {known}.")
 
     @classmethod
     def locked(cls, pk: int) -> "Study":

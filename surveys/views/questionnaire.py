@@ -14,6 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
 from evalsite.errors import UserError
+from evalsite.throttle import client_address
 from surveys import entry, quality, questionnaire
 from surveys.forms.answers import AnswerForm, BackgroundForm
 from surveys.models import Annotator, Item, Response, Study, Viewing
@@ -82,7 +83,7 @@ def _enrol(request: HttpRequest, study: Study) -> HttpResponse:
     try:
         identity = entry.Identity(*signing.loads(request.POST.get("identity", ""), salt=study.token))
         consents = request.POST["consent"] == "yes"
-        annotator = entry.enrol(study, identity, _cookie(request), _address(request), consents=consents)
+        annotator = entry.enrol(study, identity, _cookie(request), client_address(request), consents=consents)
     except signing.BadSignature:
         return redirect(request.get_full_path())
     except entry.TooManyArrivals as error:
@@ -189,9 +190,3 @@ def _remember(response: HttpResponse, study: Study, token: str) -> HttpResponse:
     secure = settings.SESSION_COOKIE_SECURE
     response.set_cookie(COOKIE, token, COOKIE_SECONDS, path=_path(study), secure=secure, httponly=True, samesite="Lax")
     return response
-
-
-def _address(request: HttpRequest) -> str:
-    """Each trusted proxy appends the address that it saw. Anything further left is the client's own claim."""
-    hops = [*request.headers.get("X-Forwarded-For", "").split(","), request.META.get("REMOTE_ADDR", "")]
-    return hops[max(0, len(hops) - 1 - settings.EVALSITE_PROXIES)].strip()

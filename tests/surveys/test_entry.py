@@ -1,7 +1,6 @@
 import json
 import threading
 import time
-from datetime import timedelta
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -12,6 +11,7 @@ from django.core import serializers
 from django.test import Client
 from django.utils import timezone
 
+from evalsite.models import Attempt
 from surveys import entry
 from tests.helpers import Bot, make_study
 
@@ -76,8 +76,6 @@ def test_a_classroom_behind_one_address_gets_in():
 def test_new_annotators_from_one_address_are_limited_without_storing_it(settings):
     settings.SECRET_KEY = "fixed, so that the two addresses cannot happen to share a bucket"
     study = make_study(recruiting={"arrivals_per_hour": 2})
-    study.token = "fixed"
-    study.save()
     claims = [{"X-Forwarded-For": f"198.51.100.{n}"} for n in range(3)]
     bots = [Bot(study, REMOTE_ADDR="192.0.2.7", headers=claim).consent() for claim in claims]
     assert [bot.response.status_code for bot in bots] == [200, 200, 429]
@@ -85,10 +83,10 @@ def test_new_annotators_from_one_address_are_limited_without_storing_it(settings
     assert Bot(study, REMOTE_ADDR="192.0.2.8").consent().has_pair
     settings.EVALSITE_PROXIES = 1
     assert Bot(study, REMOTE_ADDR="192.0.2.7", headers=claims[0]).consent().has_pair
-    assert "192.0.2" not in serializers.serialize("json", [*study.arrivals.all(), *study.annotators.all()])
-    study.arrivals.update(created_at=timezone.now() - timedelta(hours=1))
+    assert "192.0.2" not in serializers.serialize("json", [*Attempt.objects.all(), *study.annotators.all()])
+    Attempt.objects.update(expires_at=timezone.now())
     assert Bot(study, REMOTE_ADDR="192.0.2.7").consent().has_pair
-    assert study.arrivals.count() == 1
+    assert Attempt.objects.count() == 1
 
 
 @pytest.fixture

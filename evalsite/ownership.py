@@ -1,0 +1,46 @@
+"""Who may see and change what: admins everything, researchers their own, and everyone may read what is shared."""
+
+from typing import Any, Self
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+from django.db.models import Q
+
+from evalsite.errors import UserError
+
+
+class Owned(models.Model):
+    """What is made on the server's command line has no owner, and is for admins until they share it."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    shared = models.BooleanField(default=False, help_text="Every researcher may read and use it.")
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def seen_by(cls, user: User) -> Q:
+        return Q(owner=user) | Q(shared=True)
+
+    @classmethod
+    def visible_to(cls, user: User | None) -> models.QuerySet[Self]:
+        """None stands for the command line, which sees everything."""
+        everything = cls._default_manager.all()
+        return everything if user is None or user.is_staff else everything.filter(cls.seen_by(user))
+
+    @classmethod
+    def named(cls, name: str, user: User | None = None) -> Self:
+        visible: Any = cls.visible_to(user)
+        if found := visible.filter(name=name).first():
+            return found
+        known = ", ".join(visible.values_list("name", flat=True)[:20]) or "none yet"
+        kind, kinds = cls._meta.verbose_name, str(cls._meta.verbose_name_plural).capitalize()
+        raise UserError(f"There is no {kind} named {name!r}. {kinds}: {known}.")
+
+    def may_be_changed_by(self, user: User) -> bool:
+        return user.is_staff or self.owner_id == user.pk
+
+    @property
+    def model_label(self) -> str:
+        return self._meta.label_lower
