@@ -102,7 +102,7 @@ def scorer_for(job: Job, real: Sequence[DialogueRecord]) -> "StyleScorer | None"
 
 
 def measure(lease: Lease, on_step: Callable[[], object]) -> None:
-    from generation.metrics import measures
+    from generation.metrics import measures, scorers
 
     job = lease.job
     assert job.measured
@@ -111,5 +111,9 @@ def measure(lease: Lease, on_step: Callable[[], object]) -> None:
     real = ordinary
     if made_by and not job.source:
         real = [source.record() for source in Dialogue.objects.filter(pk__in=job.measured.dialogues.values("source"))]
-    found = measures.measure(job.measured.records(), real, scorer_for(job, ordinary))
+    earlier = scorers.between_batches.set(on_step)
+    try:
+        found = measures.measure(job.measured.records(), real, scorer_for(job, ordinary))
+    finally:
+        scorers.between_batches.reset(earlier)
     lease.finish(lease.chunks().get(), asdict(found))

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable
 
-from django.db import Error
+from django.db import DataError, Error, IntegrityError
 from django.db.models import Case, Exists, OuterRef, When
 
+from evalsite import outages
 from evalsite.errors import UserError
 from generation import generating, jobs, measuring, sweeps, training_jobs
 from generation.leases import Lease, LeaseLost, claimable
@@ -42,13 +43,20 @@ def work_on(lease: Lease, on_step: Callable[[], object] = lambda: None) -> None:
                 WORK[lease.job.kind](lease, on_step)
         except LeaseLost:
             pass
-        except Error:
-            raise
         except UserError as error:
             _fail(lease, str(error))
         except Exception as error:
-            log.exception("Job %s failed", lease.job.pk)
-            _fail(lease, f"The worker met an unexpected {type(error).__name__}. Its log has the details.")
+            # Data that the database refuses would be refused again, and hold up every later job.
+            if isinstance(error, Error) and not isinstance(error, DataError | IntegrityError):
+                raise
+            log.exception("A job failed", extra={"fields": {"job": lease.job.pk}})
+            _fail(lease, outages.describe(error) or _unexpected(error))
+
+
+def _unexpected(error: Exception) -> str:
+    if type(error).__name__ == "OutOfMemoryError":
+        return "The worker's GPU has too little free memory for this job, even with the smallest batch."
+    return f"The worker met an unexpected {type(error).__name__}. Its log has the details."
 
 
 def _fail(lease: Lease, error: str) -> None:

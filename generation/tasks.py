@@ -8,7 +8,9 @@ from celery import bootsteps
 from django.db import Error, close_old_connections, connection
 from kombu.exceptions import OperationalError
 
+from evalsite import outages
 from evalsite.celery import app
+from generation.heartbeat import Heartbeat, describe_device
 from generation.leases import Lease
 from generation.measuring import measure_when_done
 from generation.models import Job
@@ -45,7 +47,7 @@ class JobRunner(bootsteps.StartStopStep):
     _looked_at = 0.0
 
     def start(self, parent: object) -> None:
-        self.stopping = threading.Event()
+        self.stopping, self.heartbeat = threading.Event(), Heartbeat()
         threading.Thread(target=self._run, name="jobs", daemon=True).start()
 
     def stop(self, parent: object) -> None:
@@ -53,6 +55,7 @@ class JobRunner(bootsteps.StartStopStep):
         if self.lease:
             # Hand the work back now, rather than make the next worker wait for the lease to run out.
             self.lease.release()
+        self.heartbeat.stop()
 
     def serve_previews(self) -> None:
         """Between two steps of a long job, so that nobody waits behind it for a sample."""
@@ -62,19 +65,26 @@ class JobRunner(bootsteps.StartStopStep):
             self._looked_at = time.monotonic()
 
     def _run(self) -> None:
+        self.heartbeat.device = describe_device()
+        self.heartbeat.start()
         while not self.stopping.is_set():
             _woken.clear()
             try:
                 close_old_connections()
-                if job := next_job():
-                    log.info("Working on job %s", job.pk)
+                job = next_job()
+                self.heartbeat.working_on(job)
+                if job:
+                    log.info("Working on a job", extra={"fields": {"job": job.pk, "kind": job.kind}})
                     self.lease = Lease(job)
-                    work_on(self.lease, on_step=lambda: None if job.kind == Job.Kind.PREVIEW else self.serve_previews())
+                    work_on(self.lease, (lambda: None) if job.kind == Job.Kind.PREVIEW else self.serve_previews)
                     measure_when_done(job)
                     continue
             except Error as error:
-                log.warning("The database cannot be used; trying again: %s", error)
+                log.warning("Work waits for the database. %s", outages.describe(error) or error)
                 connection.close()
+            except Exception:
+                # Without this thread the worker would look alive and do nothing.
+                log.exception("The worker met an unexpected error, and carries on")
             _woken.wait(POLL_SECONDS)
 
 

@@ -5,6 +5,7 @@ import os
 import secrets
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -104,15 +105,23 @@ class Site:
         assert listening(self.port), process.output
         return process
 
+    def value(self, query):
+        url = self.environment.get("DATABASE_URL")
+        path = Path(self.environment["EVALSITE_HOME"], "evalsite.sqlite3")
+        with closing(psycopg2.connect(url) if url else sqlite3.connect(path, timeout=60)) as database:
+            cursor = database.cursor()
+            cursor.execute(query)
+            return cursor.fetchone()[0]
+
     def dialogues(self, corpus):
         return [json.loads(line) for line in self.run("export_dialogues", corpus).splitlines()]
 
-    def launch(self, toml="", pairs=10):
+    def launch(self, toml="", pairs=10, question='"Which is better?"'):
         """A study of two corpora whose second turns name them. Returns its link."""
         for name in ("alpha", "beta"):
             lines = (json.dumps({"turns": [f"opening {n}", f"{name} reply {n}"]}) + "\n" for n in range(pairs))
             (self.folder / "dialogues").write_text("".join(lines))
             self.run("import_dialogues", "dialogues", "--corpus", name)
-        design = f'name = "study"\ncorpora = ["alpha", "beta"]\nquestions = ["Which is better?"]\n{toml}'
+        design = f'name = "study"\ncorpora = ["alpha", "beta"]\nquestions = [{question}]\n{toml}'
         (self.folder / "study.toml").write_text(design)
         return self.run("create_study", "study.toml", "--launch").splitlines()[-1]

@@ -1,5 +1,6 @@
 """The decode loop: many dialogues at once, each moving through its turns at its own pace."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from generation.decoding.views import Views
 from generation.metrics.broken import fault
 from generation.metrics.flags import echoes_prompt, is_offensive, names_itself
 from generation.recipes.schema import TRAINED, Beam, Sample, parse_recipe
+
+log = logging.getLogger(__name__)
 
 # After this many redraws a broken turn is kept. An offensive one never is: it gets twice as many, and is then left out.
 REDRAWS = 4
@@ -90,10 +93,27 @@ class Generator:
             _Dialogue(index, request, request.source_turns[: min(request.given, request.turns)])
             for index, request in enumerate(requests)
         )
+        active: list[_Dialogue] = []
+        while waiting:
+            try:
+                yield from self._write(waiting, active, report)
+            except torch.OutOfMemoryError:
+                if len(active) <= 1:
+                    raise
+                self.batch_size = len(active) // 2
+                log.warning("Out of GPU memory. Writing %s dialogues at a time from here on.", self.batch_size)
+                # Finished turns are kept. The open ones are seeded by their place, so they start again as they did.
+                for dialogue in active:
+                    dialogue.turn = None
+                waiting.extendleft(reversed(active))
+                active.clear()
+
+    def _write(
+        self, waiting: deque[_Dialogue], active: list[_Dialogue], report: Callable[[int, str], None]
+    ) -> Iterator[Result]:
         with torch.inference_mode():
             scorer = Scorer(self.recipe, self._models, self._views, self._corpus)
         in_step = not all(model.is_packed for model in self._models.values())
-        active: list[_Dialogue] = []
         while waiting or active:
             while waiting and len(active) < self.batch_size:
                 active.append(waiting.popleft())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,9 @@ from generation.decoding.loading import load_pretrained, pick_device
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 FLUENCY_MODEL = "openai-community/gpt2"
+
+# A worker looks for more urgent work here.
+between_batches: ContextVar[Callable[[], object]] = ContextVar("between_batches", default=lambda: None)
 
 _LONGEST = 128
 _BATCH = 32
@@ -56,7 +60,6 @@ def _load(name: str, auto_class: Any) -> tuple[Any, Any]:
     return model.to(pick_device()), tokenizer
 
 
-@torch.inference_mode()
 def _run(name: str, auto_class: Any, texts: Sequence[str], reduce: Callable[..., torch.Tensor]) -> np.ndarray:
     """One row for each text. Distinct texts are batched by length, so little is padding."""
     model, tokenizer = _load(name, auto_class)
@@ -68,7 +71,8 @@ def _run(name: str, auto_class: Any, texts: Sequence[str], reduce: Callable[...,
         batch = distinct[start : start + _BATCH]
         rows = [torch.tensor(encoded[text], device=model.device) for text in batch]
         ids, mask = (pad_sequence(part, batch_first=True) for part in (rows, [torch.ones_like(row) for row in rows]))
-        results.update(
-            zip(batch, reduce(model(input_ids=ids, attention_mask=mask), ids, mask).cpu().numpy(), strict=True)
-        )
+        with torch.inference_mode():
+            values = reduce(model(input_ids=ids, attention_mask=mask), ids, mask).cpu().numpy()
+        results.update(zip(batch, values, strict=True))
+        between_batches.get()()
     return np.stack([results[text] for text in texts])

@@ -1,6 +1,7 @@
 """The one training loop. It knows batches of tokens, and nothing of dialogues or styles."""
 
 import hashlib
+import logging
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from generation.training import checkpoint
 from generation.training.batches import Batch, summed_loss
 from generation.training.settings import TrainingSettings
 
+log = logging.getLogger(__name__)
 CURVE_POINTS = 100
 VALIDATIONS = 4
 WARM_UP = 0.05
@@ -66,13 +68,23 @@ def fit(
     saved = checkpoint.restore(checkpoint_path, run, model, optimizer)
     progress = Progress(**saved) if saved else Progress(len(batches))
     progress.resumed_at = progress.step
-    saved_at = time.monotonic()
+    saved_at, rows = time.monotonic(), ROWS_AT_ONCE
     for batch in batches[progress.step :]:
         started = time.monotonic()
-        _step(model, optimizer, batch, settings, progress)
+        while True:
+            try:
+                loss, tokens = _find_gradient(model, batch, rows, settings, progress.step)
+                break
+            except torch.OutOfMemoryError:
+                if (rows := min(rows, len(batch)) // 2) == 0:
+                    raise
+                log.warning("Out of GPU memory. Reading %s examples at a time from here on.", rows)
+        _step(model, optimizer, settings, progress)
+        progress.examples += len(batch)
+        progress.tokens += tokens
+        progress.unplotted = [progress.unplotted[0] + loss, progress.unplotted[1] + tokens]
         if _is_due(progress, CURVE_POINTS):
-            loss, tokens = progress.unplotted
-            progress.training_curve.append([progress.step, round(loss / tokens, 4)])
+            progress.training_curve.append([progress.step, round(progress.unplotted[0] / progress.unplotted[1], 4)])
             progress.unplotted = [0, 0]
         if _is_due(progress, VALIDATIONS):
             loss, tokens = total_loss(model, validation)
@@ -85,29 +97,29 @@ def fit(
     return progress
 
 
-def _step(
-    model: Any, optimizer: torch.optim.Optimizer, batch: Batch, settings: TrainingSettings, progress: Progress
-) -> None:
+def _find_gradient(model: Any, batch: Batch, rows: int, settings: TrainingSettings, step: int) -> tuple[float, int]:
+    """Reads `rows` examples at a time, and returns the batch's summed loss and its tokens."""
     # Dropout is seeded by the step, so a resumed run ends with the very weights of an unbroken one.
-    torch.manual_seed(settings.seed * 1_000_003 + progress.step)
+    torch.manual_seed(settings.seed * 1_000_003 + step)
+    model.train().zero_grad()
+    total, tokens = 0.0, sum(len(example.target) - 1 for example in batch)
+    for start in range(0, len(batch), rows):
+        with mixed_precision(model.device):
+            loss, _ = summed_loss(model, batch[start : start + rows], settings.label_smoothing)
+        if not loss.isfinite():
+            raise UserError(f"The loss stopped being a number at step {step + 1}. Lower the learning rate.")
+        (loss / tokens).backward()
+        total += loss.item()
+    return total, tokens
+
+
+def _step(model: Any, optimizer: torch.optim.Optimizer, settings: TrainingSettings, progress: Progress) -> None:
     rise = (progress.step + 1) / math.ceil(WARM_UP * progress.steps)
     optimizer.param_groups[0]["lr"] = settings.learning_rate * min(rise, 1 - progress.step / progress.steps)
-    model.train()
-    tokens = sum(len(example.target) - 1 for example in batch)
-    for start in range(0, len(batch), ROWS_AT_ONCE):
-        with mixed_precision(model.device):
-            loss, _ = summed_loss(model, batch[start : start + ROWS_AT_ONCE], settings.label_smoothing)
-        if not loss.isfinite():
-            raise UserError(f"The loss stopped being a number at step {progress.step + 1}. Lower the learning rate.")
-        (loss / tokens).backward()
-        progress.unplotted[0] += loss.item()
     torch.nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
     optimizer.step()
     optimizer.zero_grad()
     progress.step += 1
-    progress.examples += len(batch)
-    progress.tokens += tokens
-    progress.unplotted[1] += tokens
 
 
 def _is_due(progress: Progress, times: int) -> bool:

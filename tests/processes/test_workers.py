@@ -1,12 +1,9 @@
 """Jobs on real Celery workers."""
 
 import signal
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
-import psycopg2
 import pytest
 
 from tests.installation import SAMPLE, SMALL_MODEL, Site, free_port, wait_for
@@ -18,17 +15,9 @@ def generate(site, count, turns):
     return site.attempt("generate", *arguments)
 
 
-def value(site, query):
-    url = site.environment.get("DATABASE_URL")
-    with closing(psycopg2.connect(url) if url else sqlite3.connect(site.folder / "home/evalsite.sqlite3")) as database:
-        cursor = database.cursor()
-        cursor.execute(query)
-        return cursor.fetchone()[0]
-
-
 def wait_until_done(site):
-    wait_for(lambda: value(site, "SELECT status FROM generation_job") not in ("queued", "running"))
-    assert value(site, "SELECT status || error FROM generation_job") == "done"
+    wait_for(lambda: site.value("SELECT status FROM generation_job") not in ("queued", "running"))
+    assert site.value("SELECT status || error FROM generation_job") == "done"
 
 
 @pytest.mark.parametrize("installation", ["site", "lab"])
@@ -37,9 +26,9 @@ def test_a_killed_worker_and_a_repeated_message_leave_exactly_the_dialogues_aske
     site.environment["EVALSITE_JOB_LEASE_SECONDS"] = "3"
     assert generate(site, count=12, turns=5).returncode == 0
     doomed = site.start("worker")
-    wait_for(lambda: value(site, "SELECT count(*) FROM generation_chunk WHERE done"))
+    wait_for(lambda: site.value("SELECT count(*) FROM generation_chunk WHERE done"))
     doomed.signal(signal.SIGKILL)
-    assert value(site, "SELECT status FROM generation_job") == "running"
+    assert site.value("SELECT status FROM generation_job") == "running"
     before = site.dialogues("new")
 
     twice = "import django; django.setup(); from generation.tasks import wake; wake.delay(); wake.delay()"
@@ -62,6 +51,6 @@ def test_a_job_made_while_the_broker_is_down_is_not_lost(tmp_path, redis):
         queued = generate(site, count=1, turns=2)
         assert queued.returncode == 0
         assert "The broker cannot be reached" in queued.stderr
-        assert value(site, "SELECT status FROM generation_job") == "queued"
+        assert site.value("SELECT status FROM generation_job") == "queued"
         site.start("worker")
         wait_until_done(site)

@@ -1,0 +1,30 @@
+from datetime import timedelta
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+HEARTBEAT_SECONDS = 10
+# By the database's clock, so that workers on several machines need not agree on the time.
+ALIVE = Q(seen_at__gt=Now() - timedelta(seconds=3 * HEARTBEAT_SECONDS))
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> "WorkerQuerySet":
+        return self.filter(ALIVE)
+
+
+class Worker(models.Model):
+    """A worker process, as it last reported. Only people read this: leases decide who does what."""
+
+    token = models.CharField(max_length=32, primary_key=True)
+    name = models.CharField(max_length=300, help_text="Its machine and process.")
+    device = models.CharField(max_length=200)
+    job = models.ForeignKey("Job", models.DO_NOTHING, null=True, db_constraint=False, related_name="+")
+    started_at = models.DateTimeField(db_default=Now())
+    seen_at = models.DateTimeField()
+
+    objects = WorkerQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
