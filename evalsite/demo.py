@@ -10,7 +10,7 @@ from surveys.simulation import Crowd, rehearse
 
 STYLES = ("poetic", "plain")
 DIALOGUES, TURNS, SEED = 12, 6, 1
-REHEARSAL_RATE = 0.7
+REHEARSAL_RATE = 0.85
 
 
 def queue_jobs(source: Corpus, model: str) -> list[Job]:

@@ -22,3 +22,10 @@ def free_name(wanted: str, named: QuerySet) -> str:
     stem = wanted[: MAX_NAME_LENGTH - 6].strip()
     taken = set(named.filter(name__startswith=stem).values_list("name", flat=True))
     return next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in taken)
+
+
+def storable(text: str) -> str:
+    """Refuse what JSON and TOML can spell but Postgres cannot store."""
+    if "\0" in text or (not text.isascii() and text.encode(errors="replace").decode() != text):
+        raise UserError("holds a NUL character or half of a surrogate pair")
+    return text

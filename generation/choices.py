@@ -32,6 +32,7 @@ def choose_recipe(
     experts: Sequence[str] = (),
     recipe: str = "",
     controls: Sequence[str] = (),
+    owner: User | None = None,
     **adjustments: Any,
 ) -> dict[str, Any]:
     """A job's style, strength, model and recipe.
@@ -47,7 +48,7 @@ def choose_recipe(
     elif style in PRESETS:
         built = build_preset(style, model=model, experts=experts, strength=strength)
     else:
-        custom = [stored.style() for stored in CustomStyle.objects.defer("unseen")]
+        custom = [stored.style() for stored in CustomStyle.visible_to(owner).defer("unseen")]
         built = build_recipe(style, strength=strength, model=model, second=second or None, custom=custom)
     built = adjust(built, controls=_control_tokens(controls) or None, **adjustments)
     label = f"{style} / {second}" if second else style
@@ -58,7 +59,7 @@ def checked_models(recipe: dict, owner: User | None) -> list[TrainedModel]:
     """The recipe's trained models, once it is clear that each of its models suits its part and its owner."""
     parsed = parse_recipe(recipe)
     require_known([name for name in parsed.models if not name.startswith(TRAINED)], owner)
-    trained = {name: TrainedModel.referred_to(name) for name in parsed.models if name.startswith(TRAINED)}
+    trained = {name: TrainedModel.referred_to(name, owner) for name in parsed.models if name.startswith(TRAINED)}
     for model in trained.values():
         if not model.job.active and model.job.status != Job.Status.DONE:
             raise UserError(f"The training of {model.name!r} is {model.job.status}. Retry job {model.job.pk} first.")

@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import ProtectedError, RestrictedError
 
+from evalsite import audit
 from evalsite.errors import UserError
 from evalsite.names import checked_name
 from generation.formats import DialogueRecord, jsonl
@@ -61,10 +62,11 @@ def export_lines(corpus: Corpus) -> Iterator[str]:
         yield jsonl.dump(DialogueRecord(personas, turns, extra | marks))
 
 
-def delete_corpus(corpus: Corpus) -> None:
+def delete_corpus(corpus: Corpus, user: User | None = None) -> None:
     try:
         with transaction.atomic():
             Job.objects.filter(source=corpus, kind__in=[Job.Kind.PREVIEW, Job.Kind.MEASURE]).delete()
+            audit.log(user, "deleted a corpus", corpus)
             corpus.delete()
     except (ProtectedError, RestrictedError):
         raise UserError(

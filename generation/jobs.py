@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
+from evalsite import audit
 from evalsite.errors import UserError
 from generation import weights
 from generation.choices import checked_models, choose_recipe
@@ -35,7 +36,7 @@ def create_job(
     **choices: Any,
 ) -> Job:
     """Store a generation job. `choices` are those of `choose_recipe`, and `wake_workers` announces the job."""
-    chosen = choose_recipe(style, strength=strength, model=model, **choices)
+    chosen = choose_recipe(style, strength=strength, model=model, owner=owner, **choices)
     job = Job(source=source, count=count, turns=turns, seed=seed, chunk_steps=turns - 1, owner=owner, **chosen)
     chunks = dialogue_chunks(job)
     with transaction.atomic():
@@ -107,14 +108,15 @@ def retry(job: Job) -> None:
 
 
 @transaction.atomic
-def delete(job: Job) -> None:
+def delete(job: Job, user: User | None = None) -> None:
     """Delete a job with what it made, unless something rests on that."""
     if job.corpus:
-        delete_corpus(job.corpus)
+        delete_corpus(job.corpus, user)
         return
     if trained := TrainedModel.objects.filter(job=job).first():
         trained.needed_by.filter(kind=Job.Kind.PREVIEW).delete()
-        if user := trained.needed_by.first():
-            raise UserError(f"{trained.name!r} cannot be deleted while job {user.pk} ({user.name}) rests on it.")
+        if other := trained.needed_by.first():
+            raise UserError(f"{trained.name!r} cannot be deleted while job {other.pk} rests on it.")
         weights.discard(trained)
+    audit.log(user, "deleted a job", job)
     job.delete()

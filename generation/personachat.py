@@ -56,5 +56,10 @@ def _from_archive(path: Path) -> list[DialogueRecord]:
 
 
 def _import_once(name: str, records: list[DialogueRecord], credit: str) -> Corpus:
-    earlier = Corpus.objects.filter(checksum=corpora.checksum(records)).order_by("pk").first()
-    return earlier or corpora.import_records(free_name(name, Corpus.objects.all()), records, credit=credit)
+    """Public data, so one copy serves every researcher."""
+    corpus = Corpus.objects.filter(checksum=corpora.checksum(records), shared=True).order_by("pk").first()
+    if corpus is None:
+        corpus = corpora.import_records(free_name(name, Corpus.objects.all()), records, credit=credit)
+        corpus.shared = True
+        corpus.save(update_fields=["shared"])
+    return corpus

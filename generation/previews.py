@@ -17,7 +17,7 @@ KEPT_FOR = timedelta(days=1)
 
 def create_preview(*, source: Corpus, style: str, seed: int = 0, owner: User | None = None, **choices: Any) -> Job:
     """Its dialogues have the sources and seeds of the first ones of a job with the same seed."""
-    chosen = choose_recipe(style, **choices)
+    chosen = choose_recipe(style, owner=owner, **choices)
     job = Job(kind=Job.Kind.PREVIEW, name=chosen["style"], source=source, seed=seed, owner=owner, **chosen)
     job.count, job.turns, job.chunk_steps = DIALOGUES, TURNS, TURNS - 1
     Job.objects.filter(kind=Job.Kind.PREVIEW, created_at__lt=timezone.now() - KEPT_FOR).delete()

@@ -46,13 +46,13 @@ def create_sweep(
         presets += ["thesis-specific"] * (style == "specific")
     if not 1 <= len(strengths) * (len(presets) + 1) <= MAX_POINTS:
         raise UserError(f"A sweep has 1 to {MAX_POINTS} points: strengths times methods.")
-    points = _points(OURS, strengths, style=style, model=model)
+    points = _points(OURS, strengths, style=style, model=model, owner=owner)
     for preset in dict.fromkeys(presets):
         if preset not in PRESETS:
             raise UserError(f"There is no preset called {preset!r}. Choose from {', '.join(PRESETS)}.")
         experts = [expert] if expert and PRESETS[preset].needs_expert else []
-        points += _points(preset, strengths, style=preset, model=thesis_model or model, experts=experts)
-    trained = [TrainedModel.referred_to(expert)] if expert.startswith(TRAINED) else []
+        points += _points(preset, strengths, style=preset, model=thesis_model or model, experts=experts, owner=owner)
+    trained = [TrainedModel.referred_to(expert, owner)] if expert.startswith(TRAINED) else []
     job = Job(kind=Job.Kind.SWEEP, name=style[:500], style=style[:500], source=source, model=model, owner=owner)
     job.count, job.turns, job.seed, job.chunk_steps = count, turns, seed, count * (turns - 1) + 1
     job.yardstick = measuring.yardstick(style, trained, text)

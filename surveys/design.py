@@ -10,6 +10,7 @@ import tomli_w
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from evalsite.errors import UserError
+from evalsite.names import storable
 from surveys import presets
 from surveys.analysis.plan import Plan
 
@@ -25,9 +26,7 @@ PROLIFIC_COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc={cod
 
 
 def _tidy(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("holds a NUL character")
-    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    return storable(text).replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def _one_line(text: str) -> str:

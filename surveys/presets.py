@@ -43,13 +43,13 @@ RATING_INSTRUCTIONS = (
     "You will see one text at a time. Read it, then answer on each scale. We want your own impression."
 )
 INSTRUCTIONS = (
-    "You will see two at a time, labelled A and B. Read both, then answer the questions below them. "
+    "You will see two dialogues or texts at a time, labelled A and B. Read both, then answer the questions below them. "
     "Their order means nothing, and your own impression is what we want."
 )
 
 CONSENT = (
     "Taking part is voluntary. We store your answers and how long each took, under a number and not under your name, "
-    "and may publish them for research. We do not store your IP address. One cookie lets you carry on where you left "
+    "and may publish them for research. We do not store your IP address. Cookies let you carry on where you left "
     "off. Some of the text may have been written by a computer, and could be odd or upsetting.\n\n"
     "You can stop at any time. You can also withdraw, by the link at the foot of each page, which erases your answers."
 )

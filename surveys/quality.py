@@ -5,6 +5,7 @@ from statistics import median
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from evalsite import audit
 from evalsite.errors import UserError
 from surveys import assignment
 from surveys.design import Design, KnownItem
@@ -81,6 +82,7 @@ def reinstate(annotator: Annotator, user: User | None = None) -> None:
         return
     counted = [assignment.fill_slot(viewing) for viewing in annotator.viewings.filter(response__filled_slot=True)]
     summary = f"{annotator}: {sum(counted)} of {len(counted)} responses count again."
+    audit.log(user, "undid an exclusion", f"{annotator} of {study}")
     record(study, Change.Kind.REINSTATED, summary, user, annotator=annotator.number)
 
 
@@ -95,6 +97,7 @@ def withdraw(annotator: Annotator) -> None:
     annotator.viewings.all().delete()
     Annotator.objects.filter(pk=annotator.pk).update(background=None, exclusion="")
     annotator.finish(Annotator.Outcome.WITHDRAWN)
+    audit.log(None, "erased answers on withdrawal", f"{annotator} of {study}")
     record(study, Change.Kind.WITHDREW, f"{annotator}: answers erased.", annotator=annotator.number)
 
 
@@ -110,5 +113,6 @@ def _exclude(
     assignment.free_slots(annotator)
     if not annotator.outcome:
         annotator.finish(outcome)
+    audit.log(user, "excluded", f"{annotator} of {study}. {reason}")
     by_rule = reason.startswith("Rule")
     record(study, Change.Kind.EXCLUDED, f"{annotator}. {reason}", user, annotator=annotator.number, by_rule=by_rule)

@@ -12,6 +12,7 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from django.conf import settings
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.db.models import F
 
@@ -68,7 +69,9 @@ def rehearse(study: Study, crowd: Crowd, on_progress: Callable[[Study], object] 
         exclude=study.design.exclude.model_dump() | {"median_seconds_below": 0},
     )
     reviewed = studies.review(design)
-    copy = studies.create_and_launch(design, reviewed, simulated=True, copied_from=study)
+    copy = studies.create_and_launch(
+        design, reviewed, simulated=True, copied_from=study, owner=study.owner, shared=study.shared
+    )
     rng = random.Random(crowd.seed)
     with _own_server() as address:
         for _ in range(crowd.annotators or PATIENCE * reviewed.needs.most_annotators):
@@ -91,6 +94,9 @@ class Visitor:
         self.opener = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(cookies)
         )
+        if settings.SECURE_SSL_REDIRECT:
+            # It also stands in for the proxy that would have decrypted the request.
+            self.opener.addheaders += [("X-Forwarded-Proto", "https"), ("Origin", settings.EVALSITE_URL)]
 
     def open(self, data: bytes | None = None) -> None:
         with self.opener.open(self.url, data, timeout=60) as response:

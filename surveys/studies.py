@@ -1,11 +1,13 @@
 """A study's life: draft, launch, pause, extension and close."""
 
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from evalsite import audit
 from evalsite.errors import UserError
 from evalsite.names import checked_name, free_name
 from generation.models import Corpus
@@ -32,7 +34,7 @@ class Review:
     needs: slots.Needs
 
 
-def create(design: Design, owner: User | None = None, **fields: object) -> Study:
+def create(design: Design, owner: User | None = None, **fields: Any) -> Study:
     return _store(Study(owner=owner, **fields), design)
 
 
@@ -59,10 +61,10 @@ def launch(study: Study, user: User | None = None) -> Review:
     return reviewed
 
 
-def create_and_launch(design: Design, reviewed: Review | None = None, **fields: object) -> Study:
+def create_and_launch(design: Design, reviewed: Review | None = None, **fields: Any) -> Study:
     reviewed = reviewed or review(design)
     with transaction.atomic():
-        study = create(design, None, **fields)
+        study = create(design, **fields)
         _launch(study, reviewed, None)
     return study
 
@@ -104,10 +106,11 @@ def extend(study: Study, judgments_per_pair: int, pairs_per_annotator: int, user
 
 
 @transaction.atomic
-def delete(study: Study) -> None:
+def delete(study: Study, user: User | None = None) -> None:
     study = Study.locked(study.pk)
     if not study.simulated and Response.objects.filter(viewing__annotator__study=study).exists():
         raise UserError("A study with people's answers in it cannot be deleted. Close it instead.")
+    audit.log(user, "deleted a study", study)
     study.slots.all().delete()
     study.delete()
 
@@ -143,7 +146,7 @@ def _locked_draft(study: Study) -> Study:
 
 def _store(study: Study, design: Design) -> Study:
     checked_name(design.name, "study")
-    corpora = [Corpus.named(name) for name in design.corpora]
+    corpora = [Corpus.named(name, study.owner) for name in design.corpora]
     study.set_design(design)
     study.sample = any(corpus.sample for corpus in corpora)
     try:

@@ -24,11 +24,23 @@ def personachat(data_dir):
 
 @pytest.fixture
 def researcher_client(django_user_model):
+    """Signed in as a researcher who owns whatever the test makes without naming an owner."""
+    from django.db.models.signals import pre_save
     from django.test import Client
 
-    client = Client()
-    client.force_login(django_user_model.objects.create_user("researcher"))
-    return client
+    from evalsite.ownership import Owned
+
+    def adopt(instance, **_):
+        if isinstance(instance, Owned) and instance.owner_id is None:
+            instance.owner = user
+
+    client, user = Client(), django_user_model.objects.create_user("researcher")
+    client.force_login(user)
+    for model in Owned.__subclasses__():
+        model.objects.filter(owner=None).update(owner=user)
+    pre_save.connect(adopt)
+    yield client
+    pre_save.disconnect(adopt)
 
 
 def pytest_addoption(parser):

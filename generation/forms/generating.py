@@ -55,13 +55,13 @@ class JobForm(parts.SectionedForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        styles = parts.style_choices()
+        styles = parts.style_choices(self.user)
         presets = [(name, f"{name}: {preset.description}") for name, preset in PRESETS.items()]
         self.offer("style", [*styles, ("Presets of the thesis", presets)])
         self.offer("blend", styles)
         self.offer("second", styles)
-        self.offer("model", parts.model_choices())
-        self.offer("experts", parts.trained_choices(replies=False))
+        self.offer("model", parts.model_choices(self.user))
+        self.offer("experts", parts.trained_choices(self.user, replies=False))
         for name, more in WEIGHTS.items():
             help_text = f"Above 0: {more}. Try -5 to 5."
             self.fields[name] = forms.FloatField(required=False, min_value=-100, max_value=100, help_text=help_text)

@@ -26,18 +26,18 @@ def source_field() -> forms.ModelChoiceField:
     )
 
 
-def usual_source() -> Corpus | None:
-    return Corpus.objects.exclude(origin=Corpus.Origin.JOB).order_by("sample", "pk").first()
+def usual_source(user: User) -> Corpus | None:
+    return Corpus.visible_to(user).exclude(origin=Corpus.Origin.JOB).order_by("sample", "pk").first()
 
 
-def style_choices() -> Choices:
-    own = [(name, name) for name in CustomStyle.objects.values_list("name", flat=True)]
+def style_choices(user: User) -> Choices:
+    own = [(name, name) for name in CustomStyle.visible_to(user).values_list("name", flat=True)]
     built_in = [(name, f"{name}: {style.description}") for name, style in STYLES.items()]
     return [*built_in, ("Your styles", own)] if own else [*built_in]
 
 
-def trained_choices(*, replies: bool) -> Choices:
-    usable = TrainedModel.objects.filter(job__status__in=[*Job.ACTIVE, Job.Status.DONE]).defer("report")
+def trained_choices(user: User, *, replies: bool) -> Choices:
+    usable = TrainedModel.visible_to(user).filter(job__status__in=[*Job.ACTIVE, Job.Status.DONE]).defer("report")
     return [
         (trained.reference, trained.name + (" (still training)" if trained.job.active else ""))
         for trained in usable
@@ -45,9 +45,9 @@ def trained_choices(*, replies: bool) -> Choices:
     ]
 
 
-def model_choices() -> Choices:
+def model_choices(user: User) -> Choices:
     pretrained = [(name, name) for name in dict.fromkeys([DEFAULT_MODEL, *used_models(Job.Kind.GENERATE)])]
-    trained = trained_choices(replies=True)
+    trained = trained_choices(user, replies=True)
     return [*pretrained, ("Trained here", trained)] if trained else [*pretrained]
 
 
@@ -60,6 +60,9 @@ class SectionedForm(forms.Form):
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.user = user
+        for field in self.fields.values():
+            if isinstance(field, forms.ModelChoiceField):
+                field.queryset = Corpus.visible_to(user)
 
     def offer(self, name: str, choices: Choices) -> None:
         """Add choices that depend on the database."""

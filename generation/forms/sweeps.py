@@ -31,9 +31,9 @@ class SweepForm(parts.StyleTextForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.offer("style", parts.style_choices())
-        self.offer("expert", parts.trained_choices(replies=False))
-        models = parts.model_choices()
+        self.offer("style", parts.style_choices(self.user))
+        self.offer("expert", parts.trained_choices(self.user, replies=False))
+        models = parts.model_choices(self.user)
         self.offer("model", models)
         self.offer("thesis_model", models)
 

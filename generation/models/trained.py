@@ -1,3 +1,4 @@
+from django.contrib.auth.models import User
 from django.db import models
 
 from evalsite.errors import UserError
@@ -51,11 +52,15 @@ class TrainedModel(models.Model):
         return KINDS[self.settings["kind"]]
 
     @classmethod
-    def referred_to(cls, reference: str) -> "TrainedModel":
+    def visible_to(cls, user: User | None) -> models.QuerySet["TrainedModel"]:
+        return cls.objects.filter(job__in=Job.visible_to(user))
+
+    @classmethod
+    def referred_to(cls, reference: str, user: User | None = None) -> "TrainedModel":
         name = reference.removeprefix(TRAINED)
-        if trained := cls.objects.filter(name=name).first():
+        if trained := cls.visible_to(user).filter(name=name).first():
             return trained
-        known = ", ".join(cls.objects.values_list("name", flat=True)[:20]) or "none yet"
+        known = ", ".join(cls.visible_to(user).values_list("name", flat=True)[:20]) or "none yet"
         raise UserError(f"There is no trained model named {name!r}. Trained models: {known}.")
 
 

@@ -2,10 +2,11 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from evalsite.accounts import signed_in
+from evalsite import audit
+from evalsite.accounts import reach, signed_in, visible
 from evalsite.responses import attachment, flashing_errors, showing_errors
 from generation import corpora, personachat
 from generation.formats import parse_dialogues
@@ -25,7 +26,7 @@ def corpus_list(request: HttpRequest) -> HttpResponse:
             file = form.cleaned_data["file"]
             records = parse_dialogues(file.file, file.name)
             return redirect(corpora.import_records(form.cleaned_data["name"], records, owner=signed_in(request)))
-    listed = Corpus.objects.annotate(size=Count("dialogues")).order_by("name")
+    listed = visible(Corpus, request).annotate(size=Count("dialogues")).order_by("name")
     return render(request, "generation/corpora.html", {"corpora": listed, "form": form})
 
 
@@ -37,7 +38,7 @@ def load_personachat(request: HttpRequest) -> HttpResponse:
 
 
 def corpus_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    corpus = get_object_or_404(Corpus, pk=pk)
+    corpus = reach(Corpus, request, pk=pk)
     form = MeasureForm(request.POST or None, request.FILES or None, user=signed_in(request))
     if form.is_valid():
         with showing_errors(form):
@@ -55,15 +56,16 @@ def corpus_detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def corpus_export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
-    corpus = get_object_or_404(Corpus, pk=pk)
+    corpus = reach(Corpus, request, pk=pk)
+    audit.log(signed_in(request), "exported a corpus", corpus)
     return attachment(corpora.export_lines(corpus), corpus.name, "jsonl")
 
 
 @require_POST
 def corpus_delete(request: HttpRequest, pk: int) -> HttpResponse:
-    corpus = get_object_or_404(Corpus, pk=pk)
+    corpus = reach(Corpus, request, pk=pk)
     with flashing_errors(request):
-        corpora.delete_corpus(corpus)
+        corpora.delete_corpus(corpus, signed_in(request))
         messages.success(request, f"Deleted {corpus.name}.")
         return redirect("corpora")
     return redirect(corpus)

@@ -1,9 +1,10 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from evalsite.accounts import reach, signed_in, visible
 from evalsite.responses import flashing_errors
 from generation import jobs, sweeps
 from generation.loss_curve import loss_curve
@@ -14,12 +15,12 @@ LATEST_DIALOGUES = 6
 
 
 def job_list(request: HttpRequest) -> HttpResponse:
-    listed = Job.objects.filter(kind__in=Job.LISTED).select_related("source").defer("recipe", "yardstick")
+    listed = visible(Job, request).filter(kind__in=Job.LISTED).select_related("source").defer("recipe", "yardstick")
     return render(request, "generation/jobs.html", {"page": Paginator(listed, 50).get_page(request.GET.get("page"))})
 
 
 def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job.objects.select_related("corpus", "source"), pk=pk)
+    job = reach(Job, request, pk=pk)
     if job.measured:
         return redirect(job.measured)
     context: dict[str, object] = {"job": job, "progress": job.progress()}
@@ -35,23 +36,23 @@ def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def job_cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=pk)
+    job = reach(Job, request, pk=pk)
     jobs.cancel(job)
     return redirect(job)
 
 
 @require_POST
 def job_retry(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=pk)
+    job = reach(Job, request, pk=pk)
     jobs.retry(job)
     return started(request, job)
 
 
 @require_POST
 def job_delete(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=pk)
+    job = reach(Job, request, pk=pk)
     with flashing_errors(request):
-        jobs.delete(job)
+        jobs.delete(job, signed_in(request))
         messages.success(request, f"Deleted {job.name}.")
         return redirect("jobs")
     return redirect(job)

@@ -1,10 +1,10 @@
 """The pages that start a job of each kind."""
 
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 
-from evalsite.accounts import signed_in
+from evalsite.accounts import reach, signed_in, visible
 from evalsite.names import free_name
 from evalsite.responses import showing_errors
 from generation import jobs, sweeps
@@ -19,7 +19,7 @@ from generation.views.jobs import started
 
 
 def job_new(request: HttpRequest) -> HttpResponse:
-    initial: dict[str, object] = {"source": usual_source()}
+    initial: dict[str, object] = {"source": usual_source(signed_in(request))}
     initial |= {key: request.GET[key] for key in ("source", "style", "model") if key in request.GET}
     initial["experts"] = request.GET.getlist("experts")
     # After a preview, the form comes back as it was sent.
@@ -36,12 +36,12 @@ def job_new(request: HttpRequest) -> HttpResponse:
             name = values["name"] or free_name("custom" if values["recipe"] else values["style"], Corpus.objects.all())
             job = jobs.create_job(name=name, count=values["count"], turns=values["turns"], **form.choices())
             return started(request, job)
-    context = {"form": form, "any_corpus": Corpus.objects.exists(), "preview": preview}
+    context = {"form": form, "any_corpus": visible(Corpus, request).exists(), "preview": preview}
     return render(request, "generation/job_new.html", context)
 
 
 def training_new(request: HttpRequest, replies: bool) -> HttpResponse:
-    initial = {"source": usual_source()} if replies else {}
+    initial = {"source": usual_source(signed_in(request))} if replies else {}
     form = TrainingForm(
         request.POST or None, request.FILES or None, user=signed_in(request), replies=replies, initial=initial
     )
@@ -53,7 +53,10 @@ def training_new(request: HttpRequest, replies: bool) -> HttpResponse:
 
 def sweep_new(request: HttpRequest) -> HttpResponse:
     form = SweepForm(
-        request.POST or None, request.FILES or None, user=signed_in(request), initial={"source": usual_source()}
+        request.POST or None,
+        request.FILES or None,
+        user=signed_in(request),
+        initial={"source": usual_source(signed_in(request))},
     )
     if form.is_valid():
         with showing_errors(form):
@@ -62,4 +65,4 @@ def sweep_new(request: HttpRequest) -> HttpResponse:
 
 
 def sweep_plot(request: HttpRequest, pk: int) -> HttpResponse:
-    return HttpResponse(sweeps.draw(get_object_or_404(Job, pk=pk, kind=Job.Kind.SWEEP)), content_type="image/svg+xml")
+    return HttpResponse(sweeps.draw(reach(Job, request, pk=pk, kind=Job.Kind.SWEEP)), content_type="image/svg+xml")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import QueryDict
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -95,19 +96,18 @@ class PartForm(forms.Form):
             choices = [("", "Your own wording"), *PRESETS[kind]]
             self.fields = {"preset": forms.ChoiceField(choices=choices, required=False), **self.fields}
             self.fields["text"].help_text = "Leave this empty to use the preset's."
-        if "corpora" in self.fields:
-            # In the design's order, which decides which system of a comparison is named first.
-            chosen = self.data.getlist("corpora") if isinstance(self.data, QueryDict) else self.initial.get("corpora")
-            names = list(Corpus.objects.values_list("name", flat=True))
-            choices = [(name, name) for name in dict.fromkeys([*(n for n in chosen or [] if n in names), *names])]
-            self.fields["corpora"] = forms.MultipleChoiceField(choices=choices, widget=forms.CheckboxSelectMultiple)
-            self.fields["name"].required = True
+
+    def offer_corpora(self, names: list[str]) -> None:
+        # In the design's order, which decides which system of a comparison is named first.
+        chosen = self.data.getlist("corpora") if isinstance(self.data, QueryDict) else self.initial.get("corpora")
+        names = list(dict.fromkeys([*(name for name in chosen or [] if name in names), *names]))
+        self.fields["name"].required = True
+        self.fields["corpora"] = forms.MultipleChoiceField(
+            choices=[(name, name) for name in names], widget=forms.CheckboxSelectMultiple
+        )
         if "reference" in self.fields:
-            self.fields["reference"] = forms.ChoiceField(
-                label="Compare",
-                choices=[("", "All against all"), *((name, f"Each against {name}") for name, _ in choices)],
-                required=False,
-            )
+            choices = [("", "All against all"), *((name, f"Each against {name}") for name in names)]
+            self.fields["reference"] = forms.ChoiceField(label="Compare", choices=choices, required=False)
 
     def values(self) -> dict[str, Any]:
         """What was filled in. An empty field means the design's default, unless that is a text which may be empty."""
@@ -132,11 +132,11 @@ class Group:
 class DesignForm:
     """Every section of the page. The button `add` brings the page back with one more form in a list."""
 
-    def __init__(self, data: QueryDict | None, initial: dict[str, Any]) -> None:
+    def __init__(self, data: QueryDict | None, initial: dict[str, Any], corpora: QuerySet[Corpus]) -> None:
         self.data, self.error = data, ""
         self.kind = "ratings" if (data or initial).get("kind") == "ratings" else "pairs"
         self.adding = data.get("add", "") if data else ""
-        self.sections = [
+        self.sections: list[dict[str, Any]] = [
             {
                 "title": title,
                 "groups": [
@@ -147,6 +147,7 @@ class DesignForm:
             }
             for index, (title, keys, parts) in enumerate(SECTIONS)
         ]
+        self.sections[0]["groups"][0].forms[0].offer_corpora(list(corpora.values_list("name", flat=True)))
 
     def _group(self, key: str, initial: Any) -> Group:
         if key in TABLES:
@@ -167,7 +168,7 @@ class DesignForm:
 
     def design(self) -> Design | None:
         """The design that was sent, or None if the page is to be shown again."""
-        groups: list[Group] = [group for section in self.sections for group in section["groups"]]  # type: ignore[attr-defined]
+        groups: list[Group] = [group for section in self.sections for group in section["groups"]]
         if not self.data or self.adding:
             for form in (form for group in groups for form in group.forms):
                 form.errors.clear()

@@ -7,8 +7,9 @@ import numpy as np
 from django.contrib import messages
 from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
+from evalsite.accounts import reach, visible
 from evalsite.errors import UserError
 from evalsite.responses import showing_errors
 from surveys import studies
@@ -28,9 +29,14 @@ def planner(request: HttpRequest) -> HttpResponse:
     chosen = request.GET.get("study", "")
     if chosen and not (chosen.isascii() and chosen.isdigit() and len(chosen) < 19):
         raise Http404
-    study = get_object_or_404(Study, pk=chosen) if chosen else None
+    study = reach(Study, request, pk=chosen) if chosen else None
+    if study and study.design.rates:
+        messages.info(request, "The planner is for studies that compare pairs, not for rating studies.")
+        return redirect(study)
     defaults = (_needs_of(study) if study else Needs()).model_dump()
     form = PlannerForm(defaults | request.GET.dict())
+    pilots: Any = form.fields["pilot"]
+    pilots.queryset = pilots.queryset & visible(Study, request)
     context: dict[str, Any] = {"form": form, "study": study}
     if needs := form.needs():
         with showing_errors(form):

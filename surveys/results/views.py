@@ -11,7 +11,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
-from evalsite.accounts import signed_in
+from evalsite import audit
+from evalsite.accounts import reach, signed_in, visible
 from evalsite.names import MAX_NAME_LENGTH, checked_name
 from evalsite.responses import showing_errors
 from surveys.analysis.analyze import analyze
@@ -25,10 +26,10 @@ from surveys.results.page import page_context
 Subject = Study | Upload
 
 
-def _subject(model: type[Subject], pk: int) -> Subject:
+def _subject(request: HttpRequest, model: type[Subject], pk: int) -> Subject:
     if model is Study:
-        return get_object_or_404(Study, pk=pk, launched_at__isnull=False)
-    return get_object_or_404(Upload, pk=pk)
+        return reach(Study, request, pk=pk, launched_at__isnull=False)
+    return reach(Upload, request, pk=pk)
 
 
 def _may_handle(request: HttpRequest, subject: Subject) -> bool:
@@ -43,7 +44,7 @@ def _download(content: bytes, subject: Subject, ending: str) -> FileResponse:
 
 
 def results(request: HttpRequest, model: type[Subject], pk: int) -> HttpResponse:
-    subject, kind = _subject(model, pk), model.__name__.lower()
+    subject, kind = _subject(request, model, pk), model.__name__.lower()
     context = page_context(analyze(*load(subject))) | {kind: subject, "may_handle": _may_handle(request, subject)}
     return render(request, f"results/{kind}.html", context)
 
@@ -51,21 +52,22 @@ def results(request: HttpRequest, model: type[Subject], pk: int) -> HttpResponse
 def pair(request: HttpRequest, pk: int, label: str) -> HttpResponse:
     if not (named := re.fullmatch(r"pair-(\d{1,9})", label)):
         raise Http404
-    item = get_object_or_404(Item, study=pk, kind=Item.Kind.PAIR, number=named[1])
+    item = get_object_or_404(Item, study=reach(Study, request, pk=pk), kind=Item.Kind.PAIR, number=named[1])
     sides = zip((item.system_1, item.system_2), item.sides, strict=True)
     return render(request, "results/pair.html", {"study": item.study, "item": item, "sides": sides})
 
 
 def report(request: HttpRequest, model: type[Subject], pk: int) -> FileResponse:
-    subject = _subject(model, pk)
+    subject = _subject(request, model, pk)
     judgments, record = load(subject, described=True)
     return _download(publishing.report(analyze(judgments, record), record).encode(), subject, "report.html")
 
 
 def bundle(request: HttpRequest, model: type[Subject], pk: int) -> FileResponse:
-    subject = _subject(model, pk)
+    subject = _subject(request, model, pk)
     if not _may_handle(request, subject):
         raise PermissionDenied
+    audit.log(signed_in(request), "exported a bundle", subject)
     return _download(publishing.bundle(subject), subject, "bundle.zip")
 
 
@@ -82,14 +84,15 @@ def uploads(request: HttpRequest) -> HttpResponse:
             data = publishing.pack(judgments, record)
             owner = signed_in(request)
             return redirect(Upload.objects.create(name=record.name, data=data, judgments=len(judgments), owner=owner))
-    return render(request, "results/uploads.html", {"form": form, "uploads": Upload.objects.defer("data")})
+    return render(request, "results/uploads.html", {"form": form, "uploads": visible(Upload, request).defer("data")})
 
 
 @require_POST
 def delete_upload(request: HttpRequest, pk: int) -> HttpResponse:
-    upload = get_object_or_404(Upload.objects.defer("data"), pk=pk)
+    upload = get_object_or_404(visible(Upload, request).defer("data"), pk=pk)
     if not _may_handle(request, upload):
         raise PermissionDenied
+    audit.log(signed_in(request), "deleted uploaded judgments", upload)
     upload.delete()
     messages.success(request, f"Deleted {upload.name}.")
     return redirect("uploads")

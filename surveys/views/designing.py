@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from evalsite.accounts import signed_in
+from evalsite.accounts import reach, signed_in, visible
 from evalsite.errors import UserError
 from evalsite.responses import attachment, flashing_errors, showing_errors
 from generation.models import Corpus, Job
@@ -25,25 +25,27 @@ def study_list(request: HttpRequest) -> HttpResponse:
         with showing_errors(form):
             file = form.cleaned_data["file"]
             return redirect(studies.create(Design.read(file, file.name), signed_in(request)))
-    page = Paginator(Study.objects.all(), 50).get_page(request.GET.get("page"))
+    page = Paginator(visible(Study, request), 50).get_page(request.GET.get("page"))
     Study.count_slots(listed := list(page))
     return render(request, "studies/list.html", {"page": page, "studies": listed, "form": form})
 
 
 def study_design(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    study = get_object_or_404(Study, pk=pk) if pk else None
-    form = DesignForm(request.POST or None, study.design.model_dump() if study else _suggestion(request))
+    study = reach(Study, request, pk=pk) if pk else None
+    form = DesignForm(
+        request.POST or None, study.design.model_dump() if study else _suggestion(request), visible(Corpus, request)
+    )
     try:
         if design := form.design():
             return redirect(studies.edit(study, design) if study else studies.create(design, signed_in(request)))
     except UserError as error:
         form.error = str(error)
-    context = {"form": form, "study": study, "enough_corpora": Corpus.objects.count() > 1}
+    context = {"form": form, "study": study, "enough_corpora": visible(Corpus, request).count() > 1}
     return render(request, "studies/design.html", context)
 
 
 def study_launch(request: HttpRequest, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = reach(Study, request, pk=pk)
     if study.status == Study.Status.DRAFT:
         with flashing_errors(request):
             if request.method != "POST":
@@ -54,27 +56,30 @@ def study_launch(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def study_clone(request: HttpRequest, pk: int) -> HttpResponse:
-    return redirect("study-edit", studies.clone(get_object_or_404(Study, pk=pk), signed_in(request)).pk)
+    study = get_object_or_404(visible(Study, request), pk=pk)
+    with flashing_errors(request):
+        return redirect("study-edit", studies.clone(study, signed_in(request)).pk)
+    return redirect(study)
 
 
 @require_POST
 def study_delete(request: HttpRequest, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = reach(Study, request, pk=pk)
     with flashing_errors(request):
-        studies.delete(study)
+        studies.delete(study, signed_in(request))
         messages.success(request, f"Deleted {study.name}.")
         return redirect("studies")
     return redirect(study)
 
 
 def study_toml(request: HttpRequest, pk: int) -> StreamingHttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = reach(Study, request, pk=pk)
     return attachment([study.design.to_toml()], study.name, "toml")
 
 
 def _suggestion(request: HttpRequest) -> dict[str, Any]:
     """Coming from a generated corpus, start with it against its source."""
-    job = Job.objects.filter(corpus__name=request.GET.get("corpus", "").replace("\0", "")).first()
+    job = visible(Job, request).filter(corpus__name=request.GET.get("corpus", "").replace("\0", "")).first()
     suggestion: dict[str, Any] = {"corpora": [job.name, str(job.source)]} if job else {}
     if request.GET.get("kind") == "ratings":
         suggestion |= {"kind": "ratings", "instructions": presets.RATING_INSTRUCTIONS}

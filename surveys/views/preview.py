@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
+from evalsite.accounts import visible
 from evalsite.errors import UserError
 from surveys import materials, quality
 from surveys.forms.answers import AnswerForm, BackgroundForm
@@ -17,7 +18,7 @@ DRAWN_PAIRS = 50
 
 
 def preview(request: HttpRequest, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = get_object_or_404(visible(Study, request), pk=pk)
     try:
         items = _items(study)
     except UserError as error:

@@ -73,7 +73,7 @@ def _arrive(request: HttpRequest, study: Study) -> HttpResponse:
 
 def _consent(request: HttpRequest, study: Study) -> HttpResponse:
     if not _cookie(request):
-        text = "This study needs one cookie to keep your place. Please allow it, and open the link again."
+        text = "This study needs cookies to keep your place. Please allow them, and open the link again."
         return screens.notice(request, study, "Cookies are off", text, 400)
     return _enrol(request, study)
 

@@ -6,7 +6,8 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from evalsite.accounts import admin_required, signed_in
+from evalsite import audit
+from evalsite.accounts import admin_required, reach, signed_in
 from evalsite.responses import attachment, flashing_errors, showing_errors
 from surveys import entry, exports, monitor, quality, studies
 from surveys.design import Codes
@@ -18,7 +19,7 @@ PAGE_SIZE = 50
 
 
 def study_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = reach(Study, request, pk=pk)
     if study.status == Study.Status.DRAFT:
         return render(request, "studies/draft.html", {"study": study, "design": study.design})
     context = {
@@ -34,7 +35,7 @@ def study_detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def study_status(request: HttpRequest, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = reach(Study, request, pk=pk)
     if (status := request.POST.get("status", "")) in Study.Status:
         with flashing_errors(request):
             studies.set_status(study, Study.Status(status), signed_in(request))
@@ -43,7 +44,7 @@ def study_status(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def study_extend(request: HttpRequest, pk: int) -> HttpResponse:
-    study, form = get_object_or_404(Study, pk=pk), ExtendForm(request.POST)
+    study, form = reach(Study, request, pk=pk), ExtendForm(request.POST)
     if form.is_valid():
         with showing_errors(form):
             studies.extend(study, **form.cleaned_data, user=signed_in(request))
@@ -54,7 +55,7 @@ def study_extend(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def recruiting(request: HttpRequest, pk: int) -> HttpResponse:
-    study, form = get_object_or_404(Study, pk=pk), InviteForm(request.POST or None)
+    study, form = reach(Study, request, pk=pk), InviteForm(request.POST or None)
     if form.is_valid():
         with showing_errors(form):
             entry.invite(study, form.cleaned_data["count"])
@@ -71,13 +72,13 @@ def recruiting(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def invitations_csv(request: HttpRequest, pk: int) -> StreamingHttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = reach(Study, request, pk=pk)
     rows = ({"link": invitation.link} for invitation in study.invitations.all())
     return attachment(exports.as_csv(["link"], rows), f"{study.name} invitations", "csv")
 
 
 def annotators(request: HttpRequest, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = reach(Study, request, pk=pk)
     page = Paginator(study.annotators.all(), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"study": study, "page": page, "activity": monitor.activity(list(page))}
     return render(request, "studies/annotators.html", context)
@@ -85,7 +86,7 @@ def annotators(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def exclusion(request: HttpRequest, pk: int, number: int) -> HttpResponse:
-    annotator = get_object_or_404(Annotator, study=pk, number=number)
+    annotator = get_object_or_404(Annotator, study=reach(Study, request, pk=pk), number=number)
     with flashing_errors(request):
         if "undo" in request.POST:
             quality.reinstate(annotator, signed_in(request))
@@ -100,15 +101,17 @@ def exclusion(request: HttpRequest, pk: int, number: int) -> HttpResponse:
 
 @admin_required
 def study_export(request: HttpRequest, pk: int, format: str) -> StreamingHttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = reach(Study, request, pk=pk)
     if format not in ("csv", "jsonl"):
         raise Http404
+    audit.log(signed_in(request), f"exported judgments as {format}", study)
     return attachment(exports.export(study, format), study.name, format)
 
 
 @admin_required
 def panel_export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
-    study = get_object_or_404(Study, pk=pk)
+    study = reach(Study, request, pk=pk)
+    audit.log(signed_in(request), "exported panel ids", study)
     return attachment(exports.as_csv(exports.PANEL_COLUMNS, exports.panel_rows(study)), f"{study.name} payments", "csv")
 
 

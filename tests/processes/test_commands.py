@@ -99,3 +99,10 @@ def test_the_commands_of_the_compose_file_start_together_on_an_empty_database(la
     admin = Visitor(lab.run("sign_in").strip())
     admin.open()
     assert "Bring in some dialogues" in admin.page
+
+
+def test_the_production_set_up_passes_djangos_checks_and_can_rehearse(site):
+    site.environment["EVALSITE_URL"] = "https://studies.example.org"
+    assert "no issues (0 silenced)" in site.run("check", "--deploy", "--fail-level", "WARNING")
+    assert site.launch(pairs=1).startswith("https://studies.example.org/s/")
+    assert "filled 4 of 4" in site.run("simulate", "study")

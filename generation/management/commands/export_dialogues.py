@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from evalsite import audit
 from evalsite.commands import EvalsiteCommand
 from generation.corpora import export_lines
 from generation.models import Corpus
@@ -13,5 +14,7 @@ class Command(EvalsiteCommand):
         parser.add_argument("name")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        for line in export_lines(Corpus.named(options["name"])):
+        corpus = Corpus.named(options["name"])
+        audit.log(None, "exported a corpus", corpus)
+        for line in export_lines(corpus):
             self.stdout.write(line)

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from evalsite import audit
 from evalsite.commands import EvalsiteCommand
 from surveys.exports import export
 from surveys.models import Study
@@ -15,5 +16,6 @@ class Command(EvalsiteCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = Study.named(options["name"])
+        audit.log(None, f"exported a study as {options['format']}", study)
         for text in [study.design.to_toml()] if options["format"] == "toml" else export(study, options["format"]):
             self.stdout.write(text, ending="")

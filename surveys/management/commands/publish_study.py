@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from evalsite import audit
 from evalsite.commands import EvalsiteCommand
 from evalsite.errors import UserError
 from surveys.models import Study
@@ -18,6 +19,7 @@ class Command(EvalsiteCommand):
         from surveys.results.publishing import bundle
 
         study = Study.named(options["name"])
+        audit.log(None, "exported a bundle", study)
         if not study.launched_at:
             raise UserError(f"{study.name!r} is a draft, so it has no results.")
         options["file"].write_bytes(bundle(study))

@@ -1,0 +1,89 @@
+import io
+import json
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest
+from ninja import File, Form, Router, Schema, Status, UploadedFile
+from ninja.pagination import paginate
+from pydantic import Field
+
+from evalsite.accounts import reach, signed_in, visible
+from evalsite.api.common import Input, Paging, Text, answers
+from generation import corpora
+from generation.formats import parse_dialogues
+from generation.models import Corpus
+
+router = Router()
+
+
+class DialogueIn(Input):
+    turns: list[str] = Field(min_length=1)
+    personas: list[list[str]] = Field(default=[[], []], min_length=2, max_length=2)
+
+
+class CorpusIn(Input):
+    name: Text
+    dialogues: list[DialogueIn] = Field(min_length=1)
+
+
+class CorpusOut(Schema):
+    id: int
+    name: str
+    origin: Corpus.Origin
+    size: int
+    sample: bool = Field(description="Is, or was generated from, the model-written sample.")
+    credit: str
+    shared: bool
+    created_at: datetime
+
+    @staticmethod
+    def resolve_size(corpus: Any) -> int:
+        return corpus.size if hasattr(corpus, "size") else corpus.dialogues.count()
+
+
+class DialogueOut(Schema):
+    index: int
+    personas: list[list[str]]
+    turns: list[str]
+    extra: dict[str, Any] = Field(description="Provenance, or an imported file's further keys.")
+
+
+@router.get("", response=answers(list[CorpusOut]))
+@paginate(Paging)
+def list_corpora(request: HttpRequest) -> QuerySet:
+    return visible(Corpus, request).annotate(size=Count("dialogues")).order_by("pk")
+
+
+@router.post("", response=answers(CorpusOut, 201))
+def create_corpus(request: HttpRequest, corpus: CorpusIn) -> Status:
+    # Through the file reader, so that its limits hold here too. Its line numbers count the dialogues.
+    lines = "\n".join(json.dumps(dialogue.model_dump()) for dialogue in corpus.dialogues)
+    records = parse_dialogues(io.BytesIO(lines.encode()), "dialogues")
+    return Status(201, corpora.import_records(corpus.name, records, owner=signed_in(request)))
+
+
+@router.post("/upload", response=answers(CorpusOut, 201))
+def upload_corpus(request: HttpRequest, name: Form[Text], file: File[UploadedFile]) -> Status:
+    """Import a file in any supported format."""
+    assert file.file
+    records = parse_dialogues(file.file, file.name or "file")
+    return Status(201, corpora.import_records(name, records, owner=signed_in(request)))
+
+
+@router.get("/{int:id}", response=answers(CorpusOut))
+def get_corpus(request: HttpRequest, id: int) -> Corpus:
+    return reach(Corpus, request, pk=id)
+
+
+@router.get("/{int:id}/dialogues", response=answers(list[DialogueOut]))
+@paginate(Paging)
+def list_dialogues(request: HttpRequest, id: int) -> QuerySet:
+    return reach(Corpus, request, pk=id).dialogues.defer("search_text")
+
+
+@router.delete("/{int:id}", response=answers(None, 204))
+def delete_corpus(request: HttpRequest, id: int) -> Status:
+    corpora.delete_corpus(reach(Corpus, request, pk=id), signed_in(request))
+    return Status(204, None)

@@ -1,0 +1,59 @@
+"""Inviting people, and sharing with them."""
+
+from django import forms
+from django.apps import apps
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from evalsite import audit
+from evalsite.accounts import account, admin_required, reach, sign_in_link, signed_in
+from evalsite.errors import UserError
+from evalsite.ownership import Owned
+from evalsite.responses import showing_errors
+
+
+class InvitationForm(forms.Form):
+    username = forms.CharField(max_length=150)
+    admin = forms.BooleanField(required=False, help_text="Admins see everything, export judgments and invite people.")
+
+
+@admin_required
+@never_cache
+def people(request: HttpRequest) -> HttpResponse:
+    form, link = InvitationForm(request.POST or None), ""
+    if form.is_valid():
+        with showing_errors(form):
+            person = account(form.cleaned_data["username"], admin=form.cleaned_data["admin"])
+            if not person.is_active:
+                raise UserError(f"{person.username} is blocked. Unblock them first.")
+            link, form = sign_in_link(person), InvitationForm()
+            audit.log(signed_in(request), "made a sign-in link", person.username)
+    context = {"form": form, "link": link, "people": User.objects.order_by("username")}
+    return render(request, "accounts/people.html", context)
+
+
+@admin_required
+@require_POST
+def block(request: HttpRequest, pk: int) -> HttpResponse:
+    person = get_object_or_404(User.objects.exclude(pk=signed_in(request).pk), pk=pk)
+    person.is_active = "undo" in request.POST
+    person.save(update_fields=["is_active"])
+    audit.log(signed_in(request), "unblocked" if person.is_active else "blocked", person.username)
+    return redirect("people")
+
+
+@require_POST
+def share(request: HttpRequest, label: str, pk: int) -> HttpResponse:
+    owned = {model._meta.label_lower: model for model in apps.get_models() if issubclass(model, Owned)}
+    if label not in owned:
+        raise Http404
+    subject = reach(owned[label], request, pk=pk)
+    subject.shared = "undo" not in request.POST
+    subject.save(update_fields=["shared"])
+    audit.log(signed_in(request), "shared" if subject.shared else "stopped sharing", subject)
+    messages.success(request, f"{subject} is {'shared with every researcher' if subject.shared else 'private'}.")
+    return redirect(subject)
