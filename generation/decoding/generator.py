@@ -168,7 +168,7 @@ class Generator:
         offensive = "offensive" in self.recipe.redraw and is_offensive(text)
         broken = "broken" in self.recipe.redraw and (
             tokens[-1] != self._vocabulary.end
-            or fault(text, turn.history + turn.persona)
+            or fault(text, turn.history + turn.persona + self.recipe.examples)
             or names_itself(text)
             or echoes_prompt(text)
         )

@@ -35,8 +35,7 @@ class Terms:
 
     def __init__(self, recipe: schema.Recipe, model: Model, corpus: Sequence[str]) -> None:
         self.model, self.vocabulary, self.corpus = model, model.vocabulary, corpus
-        replies = {part.reply for briefing in recipe.briefings for part in briefing.example}
-        self._examples = [*replies, *{line for voice in recipe.voices for line in voice.prompt.splitlines()}]
+        self._examples = recipe.examples
         self._encode = lru_cache(maxsize=4096)(self._encode_line)
 
     def score(self, term: schema.Term, candidates: Candidates) -> torch.Tensor:

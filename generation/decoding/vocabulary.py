@@ -56,9 +56,10 @@ class Vocabulary:
 
     @cached_property
     def folded(self) -> torch.Tensor:
-        """For each token, the first one that is the same but for case."""
+        """For each token, the first one that is the same but for case or a plural's s."""
         first: dict[str, int] = {}
-        ids = [first.setdefault(text.lower(), token) for token, text in enumerate(self.texts)]
+        stems = (text.lower().removesuffix("s") if len(text) > 4 else text.lower() for text in self.texts)
+        ids = [first.setdefault(stem, token) for token, stem in enumerate(stems)]
         return torch.tensor(ids, device=self.device)
 
     def mapping(self, other: "Vocabulary") -> torch.Tensor:

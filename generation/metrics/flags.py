@@ -29,7 +29,7 @@ _NAMES_ITSELF = re.compile(
 _ECHOES_PROMPT = re.compile(
     r"<\|\w+\|>|</?s>|<(?:pad|unk|mask)>|\[/?inst\]|__ ?silence ?__|(?-i:\b(?:CC|SS)\b.*#|#.*\b(?:CC|SS)\b)"
     r"|\b(?:your|partner's) persona\b|\b(?:about me|my style) ?:|\(thinking:|\bperson chatting with a stranger"
-    r"|\brespond to what they said\b|\bone short line\b"
+    r"|\brespond to what they said\b|\bone short line\b|^them,"
     r"|(?:^|[.!?] )(?:system|user|assistant|me|them|stranger|(?:person|speaker) ?[12ab]) ?:",
     re.IGNORECASE,
 )

@@ -15,7 +15,7 @@ from generation.metrics.report import Measures
 from generation.metrics.style import StyleScorer
 from generation.metrics.words import ngrams, words
 
-# More would narrow no interval that matters, and the models take about a second for ten dialogues on two cores.
+# A larger corpus is sampled evenly, which keeps its measures to about a minute of a worker's time.
 MOST_DIALOGUES = 256
 MOST_TURNS = 20
 
@@ -24,24 +24,15 @@ def measure(
     dialogues: Sequence[DialogueRecord], real: Sequence[DialogueRecord], scorer: StyleScorer | None = None
 ) -> Measures:
     """Both corpora get one typography and one length, and openings are not scored: a generated one is its source's."""
-    length = min(MOST_TURNS, *(max((len(record.turns) for record in side), default=0) for side in (dialogues, real)))
-    if length < 2:
-        raise UserError("There is nothing to measure: each corpus needs a dialogue of at least two turns.")
-    ours, theirs = _prepare(dialogues, length), _prepare(real, length)
+    ours, theirs = _comparable(dialogues, real)
     replies, real_replies = ([turn for record in side for turn in record.turns[1:]] for side in (ours, theirs))
     tokens = [words(turn) for turn in replies]
 
-    style = None
-    if scorer:
-        own, other = (
-            scorer([[_even(turn) for turn in record.turns[1:]] for record in side]) for side in (ours, theirs)
-        )
-        style = float(_wins(own[:, None], other).mean())
     reach, real_reach = _context(ours), _context(theirs)
     perplexity, real_perplexity = (scorers.perplexity(list(map(_even, side))) for side in (replies, real_replies))
     return Measures(
         dialogues=len(ours),
-        style=style,
+        style=measure_style(ours, theirs, scorer) if scorer else None,
         context=reach / real_reach if reach is not None and real_reach and real_reach > 0 else None,
         broken=float(np.mean([_is_broken(record, place) for record in ours for place in range(1, len(record.turns))])),
         non_words=_non_words(ours),
@@ -53,7 +44,22 @@ def measure(
     )
 
 
-def _prepare(records: Sequence[DialogueRecord], length: int) -> list[DialogueRecord]:
+def measure_style(dialogues: Sequence[DialogueRecord], real: Sequence[DialogueRecord], scorer: StyleScorer) -> float:
+    """The chance that one of the dialogues outscores a real one, with a tie as half."""
+    own, other = (
+        scorer([[_even(turn) for turn in record.turns[1:]] for record in side]) for side in _comparable(dialogues, real)
+    )
+    return float(_wins(own[:, None], other).mean())
+
+
+def _comparable(*sides: Sequence[DialogueRecord]) -> list[list[DialogueRecord]]:
+    length = min(MOST_TURNS, *(max((len(record.turns) for record in side), default=0) for side in sides))
+    if length < 2:
+        raise UserError("There is nothing to measure: each corpus needs a dialogue of at least two turns.")
+    return [_sample(side, length) for side in sides]
+
+
+def _sample(records: Sequence[DialogueRecord], length: int) -> list[DialogueRecord]:
     usable = [record for record in records if len(record.turns) > 1]
     spread = np.linspace(0, len(usable), min(len(usable), MOST_DIALOGUES), endpoint=False).astype(int)
     return [DialogueRecord(usable[index].personas, usable[index].turns[:length]) for index in spread]

@@ -18,6 +18,7 @@ Blend = list[tuple[Style, float]]
 _PLAIN = STYLES["plain"]
 
 _INSTRUCTION = "I am a person chatting with a stranger. I respond to what they said in one short line."
+_IMITATION = "I talk in the style of these lines, but about my own life:"
 # The example chat that a dialogue model reads: the partner's lines, and the speaker's thought before each reply.
 _EXAMPLE = [
     ("Hi there! I just got back from climbing with my brother.", "I am afraid of heights."),
@@ -27,9 +28,10 @@ _EXAMPLE = [
 ]
 
 _MANNERS: list[schema.Term] = [
-    schema.Length(words=10, weight=0.4),
+    schema.Length(words=8, weight=0.6),
     schema.Repetition(ngram=1, within=("turn",), weight=-3),
     schema.Repetition(ngram=1, within=("own",), weight=-2),
+    schema.Repetition(ngram=1, within=("partner",), weight=-0.75),
     schema.Repetition(ngram=2, within=("turn", "own", "partner"), weight=-1.5),
     schema.Repetition(ngram=3, within=("turn", "own", "partner"), weight=-2),
     schema.Repetition(ngram=4, within=("turn", "own", "partner", "examples"), weight=-10),
@@ -63,7 +65,7 @@ def build_recipe(
             "model": model,
             "briefings": [briefing(blend) for blend in blends],
             "terms": terms,
-            "search": schema.Sample(temperature=0.7, top_p=0.9),
+            "search": schema.Sample(temperature=0.6, top_p=0.9),
             "shortlist": schema.Shortlist(size=100, nats=7),
             "max_tokens": 36,
             "plain_text": True,
@@ -86,10 +88,12 @@ def briefing(blend: Blend | None = None) -> dict:
         style, _ = blend[bisect(list(accumulate(share for _, share in blend)), (place + 0.5) / len(_EXAMPLE))]
         example.append({"heard": heard, "thought": thought, "reply": (style.replies or _PLAIN.replies)[place]})
     described = [f"My style: {style.description[:300]}" for style in styles if style.description]
+    # Without replies of its own, a style would get no hold on a model that follows the plain ones.
+    described += [f"{_IMITATION} {' '.join(style.examples)[:1200]}" for style in styles if not style.replies]
     return {
         "instruction": " ".join([_INSTRUCTION, *described]),
         "example": example,
-        "manner": " and ".join(style.manner for style in styles if style.manner),
+        "manner": " and ".join(dict.fromkeys(style.manner for style in styles)),
         "reminders": True,
     }
 

@@ -170,6 +170,12 @@ class Recipe(Part):
         return (voice for term in self.terms for voice in term.voices)
 
     @property
+    def examples(self) -> list[str]:
+        """The lines that the models are shown, and should not say back."""
+        replies = [part.reply for briefing in self.briefings for part in briefing.example]
+        return list(dict.fromkeys(replies + [line for voice in self.voices for line in voice.prompt.splitlines()]))
+
+    @property
     def models(self) -> list[str]:
         return list(dict.fromkeys([self.model, *(voice.model for voice in self.voices)]))
 

@@ -24,7 +24,7 @@ class Style:
     description: str
     examples: Sequence[str]
     replies: Sequence[str] = ()
-    manner: str = ""  # a stage direction before each turn
+    manner: str = "in my style"  # a stage direction before each turn
     weight: float = 1.0  # of the contrast, at strength 1
     rareness: float = 0.0  # the weight of a specificity term, at strength 1
 
