@@ -9,11 +9,11 @@ from functools import cache
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Max
 
 from evalsite import throttle
 from evalsite.errors import UserError
+from evalsite.transactions import queued
 from surveys.models import Annotator, Invitation, Study
 from surveys.models.studies import new_token
 
@@ -71,7 +71,7 @@ def is_admitting(study: Study) -> bool:
     return study.status == Study.Status.RUNNING and not study.full
 
 
-@transaction.atomic
+@queued()
 def enrol(study: Study, identity: Identity, token: str, address: str, *, consents: bool) -> Annotator | None:
     """The annotator behind a consent form, new or not. None if the study admits nobody now."""
     study = Study.locked(study.pk)

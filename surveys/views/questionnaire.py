@@ -110,27 +110,31 @@ def _answer(request: HttpRequest, study: Study) -> HttpResponse:
     if viewing is None:
         text = "This page is no longer part of the study, so its answer was not stored."
         return screens.notice(request, study, "Nothing to answer", text, 404, again=True)
-    form = AnswerForm(study.design, request.POST)
+    form, practice = AnswerForm(study.design, request.POST), viewing.item.kind == Item.Kind.PRACTICE
+    # The script needs no redirect to guard against a reload.
+    direct = request.headers.get("X-Requested-With") == "fetch" and not practice
     try:
         if not form.is_valid():
             raise UserError(" ".join(str(message) for messages in form.errors.values() for message in messages))
-        questionnaire.submit(viewing, form.answers())
+        following = questionnaire.submit(viewing, form.answers(), then_next=direct)
     except UserError as error:
         return screens.pair(request, study, viewing, request.POST, status=400, error=str(error), **_footer(study))
-    if viewing.item.kind == Item.Kind.PRACTICE:
-        response: HttpResponse = redirect(f"{_path(study)}?practice={viewing.position}")
-    elif request.headers.get("X-Requested-With") == "fetch":
-        response = _next_screen(request, study, viewing.annotator)  # The script needs no redirect to guard a reload.
+    if direct:
+        response = _screen(request, study, viewing.annotator, following)
     else:
-        response = redirect(_path(study))
+        response = redirect(_path(study) + (f"?practice={viewing.position}" if practice else ""))
     return _remember(response, study, viewing.annotator.token)
 
 
 def _next_screen(request: HttpRequest, study: Study, annotator: Annotator) -> HttpResponse:
-    footer = _footer(study)
     if questionnaire.needs_background(study, annotator):
-        return screens.screen(request, study, "background", form=BackgroundForm(study.design), **footer)
-    if viewing := questionnaire.next_viewing(annotator):
+        return screens.screen(request, study, "background", form=BackgroundForm(study.design), **_footer(study))
+    return _screen(request, study, annotator, questionnaire.next_viewing(annotator))
+
+
+def _screen(request: HttpRequest, study: Study, annotator: Annotator, viewing: Viewing | None) -> HttpResponse:
+    footer = _footer(study)
+    if viewing:
         return screens.pair(request, study, viewing, **footer)
     if annotator.outcome in (Annotator.Outcome.DECLINED, Annotator.Outcome.WITHDRAWN):
         footer = {}
