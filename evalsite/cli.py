@@ -15,7 +15,8 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     import django
     from django.core.management import execute_from_command_line, get_commands
-    from django.db import OperationalError
+
+    from evalsite import outages
 
     try:
         django.setup()
@@ -30,9 +31,11 @@ def main() -> None:
         # The reader has gone, as `head` does. Keep Python from reporting that again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except (UserError, OSError) as error:
+    except UserError as error:
         sys.exit(f"Error: {error}")
-    except OperationalError as error:
-        sys.exit(f"Error: the database cannot be used: {str(error).strip()}")
+    except Exception as error:
+        if not (outage := outages.describe(error)) and not isinstance(error, OSError):
+            raise
+        sys.exit(f"Error: {outage or error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,6 +1,7 @@
 // Shortcuts, and answers sent without leaving the page. Without this script the form still works.
 const TIMEOUT_MS = 20000;
 const PROBLEM = "Your answer could not be sent. It is kept here: check your connection, then send it again.";
+const OUTAGE = "The site cannot store your answer just now. It is kept here: please send it again in a minute.";
 let readyAt = 0;
 let sending = false;
 let shortcuts = true;
@@ -31,7 +32,7 @@ async function send(form) {
   });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   // An error page from the server, a proxy or a captive portal must not replace the answer.
-  if (!page.querySelector('script[src$="questionnaire.js"]')) throw new Error(`Status ${response.status}`);
+  if (!page.querySelector('script[src$="questionnaire.js"]')) throw new Error("Not stored", { cause: response.status });
   if (response.redirected) history.replaceState(null, "", response.url);
   document.title = page.title;
   document.body.replaceChildren(...page.body.childNodes);
@@ -56,8 +57,8 @@ document.addEventListener("submit", async (event) => {
   alert.textContent = "";
   try {
     await send(form);
-  } catch {
-    alert.textContent = PROBLEM;
+  } catch (error) {
+    alert.textContent = error.cause === 503 ? OUTAGE : PROBLEM;
     alert.scrollIntoView({ block: "nearest" });
   } finally {
     sending = false;

@@ -93,10 +93,10 @@ class Command(EvalsiteCommand):
 
 @contextmanager
 def _processes(port: int) -> Iterator[dict[str, subprocess.Popen]]:
-    commands = {"web server": ["serve", "--port", str(port)], "worker": ["worker", "--verbosity", "0"]}
+    commands = {"web server": ["serve", "--port", str(port)], "worker": ["worker"]}
     environment = os.environ | {"EVALSITE_URL": settings.EVALSITE_URL}
     processes = {
-        name: subprocess.Popen([sys.executable, "-P", "-m", "evalsite", *arguments], env=environment)
+        name: subprocess.Popen([sys.executable, "-P", "-m", "evalsite", *arguments, "--verbosity=0"], env=environment)
         for name, arguments in commands.items()
     }
     try:

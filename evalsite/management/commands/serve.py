@@ -1,3 +1,4 @@
+import logging
 import os
 from argparse import ArgumentParser
 from importlib import import_module
@@ -8,6 +9,7 @@ from django.db import connections
 from django.urls import reverse
 from gunicorn.app.base import BaseApplication
 
+from evalsite import logs
 from evalsite.commands import EvalsiteCommand
 from evalsite.ports import address, port_number, require_free
 
@@ -24,6 +26,9 @@ class Server(BaseApplication):
     def load(self) -> Any:
         from evalsite.wsgi import application
 
+        # Gunicorn's own handler would write a failed request's address.
+        errors = logging.getLogger("gunicorn.error")
+        errors.handlers, errors.propagate = [], True
         # Imported before the fork, so that no visitor waits for it.
         reverse("home")
         import_module("surveys.results.views")
@@ -42,7 +47,9 @@ class Command(EvalsiteCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         require_free(options["host"], options["port"])
         settings.EVALSITE_URL = address(options["port"])
-        self.note(f"Serving {settings.EVALSITE_URL}")
+        if options["verbosity"]:
+            logs.log.setLevel(logging.INFO)
+        logs.log.info("Serving", extra={"fields": {"url": settings.EVALSITE_URL}})
         host = f"[{options['host']}]" if ":" in options["host"] else options["host"]
         Server(
             bind=f"{host}:{options['port']}",
@@ -51,7 +58,6 @@ class Command(EvalsiteCommand):
             preload_app=True,
             graceful_timeout=3,
             loglevel="error",
-            # No access log is kept, since it would hold annotators' addresses.
             forwarded_allow_ips="*" if settings.EVALSITE_PROXIES else "",
             control_socket_disable=True,
         ).run()

@@ -10,9 +10,11 @@ class Command(EvalsiteCommand):
     help = "Run a Celery worker that does jobs, on CUDA where there is one."
 
     def handle(self, *args: Any, **options: Any) -> None:
+        logging.captureWarnings(True)
         if options["verbosity"]:
-            logging.getLogger("generation").setLevel(logging.INFO)
-            self.note("The worker is waiting for jobs.")
+            log = logging.getLogger("generation")
+            log.setLevel(logging.INFO)
+            log.info("The worker is waiting for jobs")
         worker = app.Worker(quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True)
         worker.start()
         # The job thread may be inside a model, where it can neither be interrupted nor outlive the interpreter.
