@@ -1,6 +1,14 @@
 """The base of every Evalsite command."""
 
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from django.core.management.base import BaseCommand
+
+from evalsite.errors import UserError
+from generation.formats.writers import BINARY
 
 
 class EvalsiteCommand(BaseCommand):
@@ -19,3 +27,24 @@ class EvalsiteCommand(BaseCommand):
     def note(self, message: str) -> None:
         """Progress goes to standard error, so that standard output holds only results."""
         self.stderr.write(message, style_func=str)
+
+
+class ExportCommand(EvalsiteCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--output", type=Path, help="write this file, in place of standard output")
+
+    def deliver(self, blocks: Iterable[bytes], format: str, output: Path | None) -> None:
+        if output:
+            # Written beside its place and then moved, so that a failure leaves no half of a file.
+            with TemporaryDirectory(dir=output.parent) as folder:
+                with (partial := Path(folder) / "export").open("wb") as file:
+                    file.writelines(blocks)
+                partial.replace(output)
+        elif format not in BINARY:
+            for block in blocks:
+                self.stdout.write(block.decode(), ending="")
+        elif self.stdout.isatty():
+            raise UserError(f"The format {format} is not text. Add --output FILE.{format}.")
+        else:
+            self.stdout.buffer.writelines(blocks)

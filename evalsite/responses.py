@@ -10,12 +10,12 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from evalsite.errors import UserError
+from generation.formats.writers import BINARY, CONTENT_TYPES
 
-CONTENT_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl", "toml": "application/toml"}
 
-
-def attachment(text: Iterable[str], name: str, extension: str) -> StreamingHttpResponse:
-    response = StreamingHttpResponse(text, content_type=f"{CONTENT_TYPES[extension]}; charset=utf-8")
+def attachment(content: Iterable[str] | Iterable[bytes], name: str, extension: str) -> StreamingHttpResponse:
+    charset = "" if extension in BINARY else "; charset=utf-8"
+    response = StreamingHttpResponse(content, content_type=CONTENT_TYPES[extension] + charset)
     filename = f"{slugify(name) or 'export'}.{extension}"
     response["Content-Disposition"] = content_disposition_header(True, filename) or ""
     return response

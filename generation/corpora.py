@@ -11,8 +11,11 @@ from django.db.models import ProtectedError, RestrictedError
 from evalsite import audit
 from evalsite.errors import UserError
 from evalsite.names import checked_name
-from generation.formats import DialogueRecord, jsonl
+from generation.formats import DialogueRecord, jsonl, writers
+from generation.formats.dialogue_tables import TURN_COLUMNS, turn_rows
 from generation.models import Corpus, Dialogue, Job
+
+EXPORT_FORMATS = ("jsonl", "csv", "xlsx", "parquet")
 
 
 def create_corpus(name: str, **fields: object) -> Corpus:
@@ -37,7 +40,7 @@ def import_records(
 ) -> Corpus:
     corpus = create_corpus(
         name,
-        origin=Corpus.Origin.PEOPLE if records[0].format == "parlai" else Corpus.Origin.UPLOAD,
+        origin=Corpus.Origin.PEOPLE if records[0].from_personachat else Corpus.Origin.UPLOAD,
         sample=any(record.extra.get("sample") is True for record in records),
         credit=credit,
         checksum=checksum(records),
@@ -53,13 +56,27 @@ def import_records(
     return corpus
 
 
-def export_lines(corpus: Corpus) -> Iterator[str]:
-    """The corpus as dialogue JSONL."""
+def export(corpus: Corpus, format: str = "jsonl") -> Iterator[bytes]:
+    """Dialogue JSONL, or a table with a turn in each row."""
+    rows = turn_rows(_marked_records(corpus))
+    match format:
+        case "jsonl":
+            return writers.as_jsonl(map(jsonl.fields_of, _marked_records(corpus)))
+        case "csv":
+            return writers.as_csv([column.name for column in TURN_COLUMNS], rows)
+        case "xlsx":
+            return writers.as_xlsx(TURN_COLUMNS, rows, "dialogues")
+        case "parquet":
+            return writers.as_parquet(TURN_COLUMNS, rows)
+    raise UserError(f"A corpus has no format {format[:40]!r}. Choose from {', '.join(EXPORT_FORMATS)}.")
+
+
+def _marked_records(corpus: Corpus) -> Iterator[DialogueRecord]:
     marks: dict[str, object] = {"sample": True} if corpus.sample else {}
     if corpus.credit:
         marks["credit"] = corpus.credit
     for personas, turns, extra in corpus.dialogues.values_list("personas", "turns", "extra").iterator():
-        yield jsonl.dump(DialogueRecord(personas, turns, extra | marks))
+        yield DialogueRecord(personas, turns, extra | marks)
 
 
 def delete_corpus(corpus: Corpus, user: User | None = None) -> None:

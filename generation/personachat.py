@@ -37,7 +37,7 @@ def load_copy(path: Path) -> Corpus:
         records = read_dialogues(path)
     if any(record.extra.get("sample") is True for record in records):
         return _import_once("sample", records, SAMPLE_CREDIT)
-    return _import_once("real", records, CREDIT if records[0].format == "parlai" else "")
+    return _import_once("real", records, CREDIT if records[0].from_personachat else "")
 
 
 def load_sample() -> Corpus:

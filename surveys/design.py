@@ -191,8 +191,10 @@ class Design(Part):
     reference: Name | None = Field(
         default=None, description="Compare each other corpus with this one, not all against all."
     )
-    pairing: Literal["source", "position", "random"] = Field(
-        default="source", description="By source, dialogues with the same personas and opening turn make a pair."
+    pairing: Literal["source", "position", "random", "given"] = Field(
+        default="source",
+        description="By source, dialogues with the same personas and opening turn make a pair. "
+        "Given: as in the file of ready-made pairs that the corpora came from.",
     )
     max_pairs: int | None = Field(
         default=None, ge=1, title="Most pairs for each comparison", description="A random choice of them. Empty: all."

@@ -32,7 +32,7 @@ class Materials:
 
 def prepare(design: Design) -> Materials:
     corpora = [Corpus.named(name) for name in design.corpora]
-    dialogues = {corpus.name: pairing.load(corpus) for corpus in corpora}
+    dialogues = {corpus.name: pairing.load(corpus, design.pairing == "given") for corpus in corpora}
     pairs = pairing.pair_up(design, dialogues)
     require_within_limit(len(pairs) * design.judgments_per_pair)
     design = _decide_typography(design, corpora, pairs)
@@ -71,7 +71,7 @@ def samples(design: Design, pairs: list[Pair], turns: Callable[[int, int], list[
         for one, two in combinations(range(len(design.corpora)), 2):
             yield (design.corpora[one], design.corpora[two]), found[one][0], found[two][0]
     else:
-        yield from ((names, *found[index]) for index, names in enumerate(design.comparisons))
+        yield from ((names, *found[index]) for index, names in enumerate(design.comparisons) if index in found)
 
 
 def _decide_typography(design: Design, corpora: list[Corpus], pairs: list[Pair]) -> Design:
@@ -98,6 +98,7 @@ def _side(design: Design, dialogue: Candidate, length: int) -> dict[str, Any]:
     return {
         "personas": [_styled(design, lines) for lines in personas],
         "turns": dialogue.normalised[:length] if already_done else _styled(design, dialogue.turns[:length]),
+        **({"speaker": dialogue.speaker} if design.speaker and dialogue.speaker else {}),
     }
 
 
@@ -108,8 +109,11 @@ def _styled(design: Design, lines: list[str]) -> list[str]:
 
 
 def _item(design: Design, sides: list[dict[str, Any]], **fields: Any) -> Item:
-    judged = slice(design.speaker - 1, None, 2) if design.speaker else slice(None)
-    words = [sum(len(turn.split()) for turn in side["turns"][judged]) for side in sides]
+    judged = (
+        side["turns"][side.get("speaker", design.speaker) - 1 :: 2] if design.speaker else side["turns"]
+        for side in sides
+    )
+    words = [sum(len(turn.split()) for turn in turns) for turns in judged]
     return Item(sides=sides, words_1=words[0], words_2=sum(words[1:]), **fields)
 
 

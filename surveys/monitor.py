@@ -84,6 +84,7 @@ def overview(study: Study) -> Overview:
         balance=[
             Balance(systems, slots[index].total(), slots[index][False], slots[index][True])
             for index, systems in enumerate(study.design.comparisons)
+            if slots[index]
         ],
         median_seconds=median(middle) if middle else None,
         annotators=sum(outcomes.values()),

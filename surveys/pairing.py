@@ -4,8 +4,8 @@ import hashlib
 import json
 import random
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from evalsite.errors import UserError
@@ -25,6 +25,9 @@ class Candidate:
     source_pk: int | None
     personas: list[list[str]]
     turns: list[str]
+    # From a file of ready-made pairs: the numbers of its pairs, and who is judged.
+    given: list[int] = field(default_factory=list)
+    speaker: int | None = None
 
     @property
     def label(self) -> str:
@@ -63,10 +66,18 @@ class Pair:
         return min(len(self.first.turns), len(self.second.turns))
 
 
-def load(corpus: Corpus) -> list[Candidate]:
+def load(corpus: Corpus, given: bool = False) -> list[Candidate]:
     require_finished(corpus)
     rows = corpus.dialogues.values_list("pk", "index", "source_id", "personas", "turns")
-    return [Candidate(corpus.name, *row) for row in rows]
+    candidates = [Candidate(corpus.name, *row) for row in rows]
+    if given:
+        for candidate, extra in zip(candidates, corpus.dialogues.values_list("extra", flat=True), strict=True):
+            numbers = extra.get("pairs")
+            if not (isinstance(numbers, list) and all(isinstance(number, int) for number in numbers)):
+                raise UserError(f"{corpus.name!r} did not come from a file of pairs, so pairing cannot be given.")
+            candidate.given = numbers
+            candidate.speaker = extra["speaker"] if extra.get("speaker") in (1, 2) else None
+    return candidates
 
 
 def pair_up(design: Design, dialogues: dict[str, list[Candidate]]) -> list[Pair]:
@@ -75,12 +86,19 @@ def pair_up(design: Design, dialogues: dict[str, list[Candidate]]) -> list[Pair]
             name: random.Random(f"{design.seed}:{name}").sample(candidates, len(candidates))
             for name, candidates in dialogues.items()
         }
+    if design.pairing == "given":
+        _join_by_prompt(candidate for candidates in dialogues.values() for candidate in candidates)
     pairs = []
     for comparison, (one, two) in enumerate(design.comparisons):
         if design.rates:
             found = [(text, text) for text in dialogues[one]]
         elif design.pairing == "source":
             found = _by_source(dialogues[one], dialogues[two])
+        elif design.pairing == "given":
+            others = {number: other for other in dialogues[two] for number in other.given}
+            found = [(own, others[number]) for own in dialogues[one] for number in own.given if number in others]
+            if not found:  # A file need not compare every two of its systems.
+                continue
         else:
             found = list(zip(dialogues[one], dialogues[two], strict=False))
         if not found:
@@ -92,7 +110,17 @@ def pair_up(design: Design, dialogues: dict[str, list[Candidate]]) -> list[Pair]
             chosen = random.Random(design.seed).sample(range(len(found)), design.max_pairs)
             found = [found[index] for index in sorted(chosen)]
         pairs += [Pair(comparison, first, second) for first, second in found]
+    if not pairs:
+        raise UserError("These corpora were not paired with each other in a file of pairs.")
     return pairs
+
+
+def _join_by_prompt(candidates: Iterable[Candidate]) -> None:
+    """Answers to one prompt are not independent, so they count as having one source."""
+    first_with: dict[tuple[str, ...], int] = {}
+    for candidate in candidates:
+        if prompt := tuple(candidate.turns[:-1]):
+            candidate.source_pk = first_with.setdefault(prompt, candidate.pk)
 
 
 def source_labels(pairs: list[Pair]) -> list[str]:

@@ -14,7 +14,7 @@ from evalsite.errors import UserError
 from surveys import studies
 from surveys.design import Design
 from surveys.models import Study
-from surveys.views import running
+from surveys.views import exporting
 
 router = Router()
 
@@ -118,6 +118,11 @@ def get_results(request: HttpRequest, id: int) -> HttpResponse:
     response=answers(None),
     openapi_extra={"responses": {200: {"description": "The file.", "content": {"*/*": {}}}}},
 )
-def export_study(request: HttpRequest, id: int, format: Literal["csv", "jsonl"] = "csv") -> HttpResponseBase:
-    """The judgments as a file. For admins."""
-    return running.study_export(request, id, format)
+def export_study(
+    request: HttpRequest,
+    id: int,
+    format: Literal["csv", "xlsx", "jsonl", "parquet", "dictionary", "acute", "arena", "trl"] = "csv",
+    question: int | None = None,
+) -> HttpResponseBase:
+    """The judgments as a file. For admins. `question` counts from 1, and is for arena and trl."""
+    return exporting.study_export(request, id, format)

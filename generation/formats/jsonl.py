@@ -1,66 +1,86 @@
-"""Dialogue JSONL: one `{"personas": [[...], [...]], "turns": [...]}` a line."""
+"""Dialogues in JSON: Evalsite's own, chat messages, Hugging Face's Persona-Chat, and the logs of See et al. (2019)."""
 
-import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from evalsite.errors import UserError
-from generation.formats.records import DialogueRecord
+from generation.formats import acute, parlai
+from generation.formats.messages import Fields, is_strings, said_in, without_instructions
+from generation.formats.records import MAX_VALUES, DialogueRecord, Found, spoken
 
-MAX_NESTING = 20
-
-
-def parse(lines: Iterable[tuple[int, str]]) -> Iterator[DialogueRecord]:
-    for line, text in lines:
-        fields = _load(line, text)
-        turns, personas = _take(fields, "turns", line), _take(fields, "personas", line) or [[], []]
-        if not _is_strings(turns):
-            raise UserError(f'line {line}: "turns" must be a list of strings, as in {{"turns": ["hi", "hello"]}}')
-        if not (isinstance(personas, list) and len(personas) == 2 and all(map(_is_strings, personas))):
-            raise UserError(f'line {line}: "personas" must be two lists of strings, one for each speaker')
-        yield DialogueRecord(personas, turns, fields, format="jsonl").checked(line)
+TURNS_KEYS = ("turns", "messages", "dialog", "dialogue", "conversation", "conversations", "chat", "utterances")
+LOGGED_PERSONAS = {"model": "model_persona", "human_evaluator": "human_persona"}
 
 
-def dump(record: DialogueRecord) -> str:
-    return json.dumps({"personas": record.personas, "turns": record.turns, **record.extra}, ensure_ascii=False) + "\n"
+def parse(records: Iterable[tuple[int, Any, str]]) -> Iterator[Found]:
+    seen: set[str] = set()
+    growing = _Growing()
+    for line, value, split in records:
+        fields = Fields(line, value)
+        if split not in ("", "data", "dialogues"):
+            fields.rest["split"] = split
+        if acute.is_pairing(fields):
+            pairing = acute.parse(fields)
+            for record in [] if pairing.onboarding else pairing.dialogues:
+                if (key := repr(record)) not in seen:
+                    seen.add(key)
+                    yield line, record
+        elif "personality" in fields and "history" in fields:
+            growing.add(fields)
+        elif "personality" in fields and "utterances" in fields:
+            steps = fields.take("utterances")
+            last = Fields(line, steps[-1] if steps and isinstance(steps, list) else None, 'each of "utterances"')
+            yield line, _from_history(fields, last)
+        else:
+            yield line, dialogue(fields, fields.take(*TURNS_KEYS))
+    yield from growing.longest.values()
 
 
-def _load(line: int, text: str) -> dict[str, Any]:
-    try:
-        fields = json.loads(text)
-    except json.JSONDecodeError as error:
+def fields_of(record: DialogueRecord) -> dict[str, Any]:
+    return {"personas": record.personas, "turns": record.turns, **record.extra}
+
+
+def dialogue(fields: Fields, turns: Any) -> DialogueRecord:
+    line, personas = fields.line, fields.take("personas") or [[], []]
+    if not (isinstance(personas, list) and len(personas) == 2 and all(map(is_strings, personas))):
+        raise UserError(f'line {line}: "personas" must be two lists of strings, one for each speaker')
+    if is_strings(turns):
+        return DialogueRecord(personas, turns, fields.rest, "jsonl")
+    if not (isinstance(turns, list) and isinstance(turns[0], dict)):
         raise UserError(
-            f"line {line}, column {error.colno}: not valid JSON ({error.msg}); each line must be one whole dialogue"
-        ) from None
-    except (RecursionError, ValueError):
-        raise UserError(f"line {line}: a value is too long or too deeply nested") from None
-    if not isinstance(fields, dict):
-        raise UserError(f"line {line}: expected one JSON object on each line")
-    _check_storable(fields, line, MAX_NESTING)
-    return fields
+            f'line {line}: "turns" must be a list of strings, as in {{"turns": ["hi", "hello"]}}, '
+            'or "messages" a list of {"role", "content"}'
+        )
+    said, prompt = without_instructions(said_in(line, turns))
+    logged = {who: str(fields.take(key) or "").splitlines() for who, key in LOGGED_PERSONAS.items() if key in fields}
+    in_order, texts = spoken(line, said, logged)
+    return DialogueRecord(in_order if logged else personas, texts, fields.rest | prompt, "messages")
 
 
-def _check_storable(value: Any, line: int, depth: int) -> None:
-    """Refuse what JSON can spell but Postgres cannot store."""
-    if isinstance(value, str):
-        if "\0" in value or (not value.isascii() and value.encode(errors="replace").decode() != value):
-            raise UserError(f"line {line}: a string holds a NUL character or half of a surrogate pair")
-    elif isinstance(value, float):
-        if value - value != 0:
-            raise UserError(f"line {line}: {value} is not a JSON number; use null")
-    elif isinstance(value, list | dict):
-        if not depth:
-            raise UserError(f"line {line}: values are nested more than {MAX_NESTING} deep")
-        for part in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check_storable(part, line, depth - 1)
+def _from_history(fields: Fields, last: Fields) -> DialogueRecord:
+    """The true reply is the last candidate, and the one persona is that of whoever gives it."""
+    utterances = last.strings("history") + last.strings("candidates")[-1:]
+    padded = [""] * (len(utterances) % 2) + utterances
+    personas, turns = parlai.episode(fields.line, [[], fields.strings("personality")], padded)
+    return DialogueRecord(personas, turns, fields.rest, "huggingface")
 
 
-def _take(fields: dict[str, Any], name: str, line: int) -> Any:
-    keys = [key for key in fields if key.strip().lower() == name]
-    if len(keys) > 1:
-        raise UserError(f'line {line}: "{name}" is given twice, as "{keys[0]}" and "{keys[1]}"')
-    return fields.pop(keys[0]) if keys else None
+class _Growing:
+    """The hub serves a row for each reply, with the history so far. A dialogue's longest row holds all of it."""
 
+    def __init__(self) -> None:
+        self.longest: dict[object, Found] = {}
+        self.values = 0
 
-def _is_strings(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(part, str) for part in value)
+    def add(self, fields: Fields) -> None:
+        if (number := fields.take("conv_id")) is None:
+            raise UserError(f'line {fields.line}: a row with a "history" needs the "conv_id" of its dialogue')
+        record = _from_history(fields, fields)
+        # Each split numbers its dialogues from 0.
+        key = (str(number), frozenset(record.personas[0] + record.personas[1]))
+        known = len(self.longest[key][1].turns) if key in self.longest else -1
+        if len(record.turns) > known:
+            self.longest[key] = fields.line, DialogueRecord(record.personas, record.turns, format=record.format)
+            self.values += len(record.turns) - known + len(key[1]) * (known < 0)
+        if self.values > MAX_VALUES:
+            raise UserError(f"line {fields.line}: the file has more than {MAX_VALUES:,} turns and persona lines")

@@ -2,14 +2,13 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from evalsite import audit
-from evalsite.accounts import admin_required, reach, signed_in
-from evalsite.responses import attachment, flashing_errors, showing_errors
-from surveys import entry, exports, monitor, quality, studies
+from evalsite.accounts import reach, signed_in
+from evalsite.responses import flashing_errors, showing_errors
+from surveys import entry, monitor, quality, studies
 from surveys.design import Codes
 from surveys.forms.running import ExtendForm, InviteForm
 from surveys.models import Annotator, Study
@@ -71,12 +70,6 @@ def recruiting(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "studies/recruiting.html", context)
 
 
-def invitations_csv(request: HttpRequest, pk: int) -> StreamingHttpResponse:
-    study = reach(Study, request, pk=pk)
-    rows = ({"link": invitation.link} for invitation in study.invitations.all())
-    return attachment(exports.as_csv(["link"], rows), f"{study.name} invitations", "csv")
-
-
 def annotators(request: HttpRequest, pk: int) -> HttpResponse:
     study = reach(Study, request, pk=pk)
     page = Paginator(study.annotators.all(), PAGE_SIZE).get_page(request.GET.get("page"))
@@ -97,22 +90,6 @@ def exclusion(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     response = redirect("study-annotators", pk)
     response["Location"] += f"?page={(number - 1) // PAGE_SIZE + 1}"
     return response
-
-
-@admin_required
-def study_export(request: HttpRequest, pk: int, format: str) -> StreamingHttpResponse:
-    study = reach(Study, request, pk=pk)
-    if format not in ("csv", "jsonl"):
-        raise Http404
-    audit.log(signed_in(request), f"exported judgments as {format}", study)
-    return attachment(exports.export(study, format), study.name, format)
-
-
-@admin_required
-def panel_export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
-    study = reach(Study, request, pk=pk)
-    audit.log(signed_in(request), "exported panel ids", study)
-    return attachment(exports.as_csv(exports.PANEL_COLUMNS, exports.panel_rows(study)), f"{study.name} payments", "csv")
 
 
 def _link(study: Study) -> str:

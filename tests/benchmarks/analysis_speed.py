@@ -61,7 +61,7 @@ def time_page(study):
     import surveys.results.views  # noqa: F401  (a running server has imported it once)
 
     client = Client(headers={"host": "localhost"})
-    client.force_login(User.objects.create_user("researcher"))
+    client.force_login(User.objects.create_superuser("admin"))
     seconds = []
     for _ in range(6):
         started = time.perf_counter()
@@ -74,7 +74,7 @@ def time_command(study, path):
     """On ten copies of the study's export, each with its own annotators, pairs and sources."""
     from surveys.exports import export
 
-    header, rows = "".join(export(study, "csv")).split("\r\n", 1)
+    header, rows = b"".join(export(study, "csv")).decode().split("\r\n", 1)
     with path.open("w", newline="") as file:
         file.write(header + "\r\n")
         for copy in range(10):

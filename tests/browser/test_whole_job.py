@@ -32,6 +32,7 @@ def test_generate_judge_analyse_export(lab, new_page, personachat, assert_access
     press("link", "Add a corpus")
     page.get_by_label("File").set_input_files(personachat)
     page.get_by_label("Name of the corpus").fill("real")
+    press("button", "Preview")
     press("button", "Import")
     press("link", "Generate from it")
     page.get_by_label("Style", exact=True).select_option("poetic")

@@ -65,7 +65,7 @@ def test_other_data_never_passes_for_the_earlier_copy(tmp_path):
 
 def test_the_sample_stays_marked_through_export_and_import():
     sample = personachat.load_sample()
-    lines = list(corpora.export_lines(sample))
+    lines = b"".join(corpora.export(sample)).decode().splitlines(keepends=True)
     assert (sample.name, len(lines)) == ("sample", 36)
     assert all(json.loads(line)["sample"] for line in lines)
     assert corpora.import_records("again", parse_dialogues(io.BytesIO("".join(lines).encode()), "f")).sample

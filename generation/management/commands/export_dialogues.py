@@ -2,19 +2,19 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evalsite import audit
-from evalsite.commands import EvalsiteCommand
-from generation.corpora import export_lines
+from evalsite.commands import ExportCommand
+from generation.corpora import EXPORT_FORMATS, export
 from generation.models import Corpus
 
 
-class Command(EvalsiteCommand):
-    help = "Print a corpus as dialogue JSONL."
+class Command(ExportCommand):
+    help = "Print a corpus as dialogue JSONL, or as a table with a turn in each row."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name")
+        super().add_arguments(parser)
+        parser.add_argument("--format", choices=EXPORT_FORMATS, default="jsonl")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        corpus = Corpus.named(options["name"])
-        audit.log(None, "exported a corpus", corpus)
-        for line in export_lines(corpus):
-            self.stdout.write(line)
+        corpus, format = Corpus.named(options["name"]), options["format"]
+        audit.log(None, f"exported a corpus as {format}", corpus)
+        self.deliver(export(corpus, format), format, options["output"])

@@ -3,9 +3,9 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.commands import EvalsiteCommand
-from evalsite.links import public_url
 from surveys import studies
 from surveys.design import Design
+from surveys.management.reporting import report
 
 
 class Command(EvalsiteCommand):
@@ -20,7 +20,4 @@ class Command(EvalsiteCommand):
             design = Design.read(file, str(options["file"]))
         reviewed = studies.review(design)
         study = studies.create_and_launch(design, reviewed) if options["launch"] else studies.create(design)
-        for finding in reviewed.findings:
-            self.note("\n    ".join([f"Check: {finding}", *finding.examples]))
-        self.stdout.write(str(reviewed.needs))
-        self.stdout.write(study.link if options["launch"] else f"Draft: {public_url('study', study.pk)}")
+        report(self, study, reviewed, options["launch"])

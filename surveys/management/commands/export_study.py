@@ -2,20 +2,24 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evalsite import audit
-from evalsite.commands import EvalsiteCommand
-from surveys.exports import export
+from evalsite.commands import ExportCommand
+from surveys.exports import FORMATS, export
 from surveys.models import Study
 
 
-class Command(EvalsiteCommand):
-    help = "Print a study's judgments as CSV or JSONL, or its design as TOML."
+class Command(ExportCommand):
+    help = "Print a study's judgments, its pairs or its data dictionary, or its design as TOML."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name")
-        parser.add_argument("--format", choices=["csv", "jsonl", "toml"], default="csv")
+        super().add_arguments(parser)
+        parser.add_argument("--format", choices=[*FORMATS, "toml"], default="csv")
+        parser.add_argument("--question", type=int, help="for arena and trl: its number (default: the main question)")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        study = Study.named(options["name"])
-        audit.log(None, f"exported a study as {options['format']}", study)
-        for text in [study.design.to_toml()] if options["format"] == "toml" else export(study, options["format"]):
-            self.stdout.write(text, ending="")
+        study, format = Study.named(options["name"]), options["format"]
+        if format == "toml":
+            self.deliver([study.design.to_toml().encode()], format, options["output"])
+        else:
+            blocks = export(study, format, options["question"], self.note)
+            audit.log(None, f"exported a study as {format}", study)
+            self.deliver(blocks, format, options["output"])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalsite.errors import UserError
-from generation.formats import DialogueRecord, jsonl, parse_dialogues, read_dialogues, reading
+from generation.formats import DialogueRecord, jsonl, parse_dialogues, read_dialogues, sources, writers
 
 PARLAI = "1 your persona: i row.\n2 partner's persona: i knit.\n3 hi\thello\n4 how are you ?\tfine\n1 yo\they\n"
 JSONL = '{"personas": [["i knit."], []], "turns": ["hi", "hello"], "id": 7}\n{"turns": ["yo"]}\n'
@@ -67,12 +67,12 @@ def test_a_file_as_people_save_it_reads_the_same(clean, saved):
     ("content", "message"),
     [
         ("\n\n", "empty"),
-        ("a,b\n1,2\n", "line 1: 'a,b' starts neither"),
+        ("a,b\n1,2\n", 'neither JSON, nor ParlAI text, nor a table with a column headed "dialogue"'),
         (PARLAI.replace("\t", " "), "line 3: expected a persona line, or two turns with a tab"),
         (PARLAI + "oops\n", "line 6: a line of ParlAI text starts with its number"),
         (PARLAI + "2 your persona: late\n", "line 6: a persona line follows"),
         (PARLAI + "1 your persona: alone\n", "line 6: the dialogue has no turns"),
-        (JSONL + '{"turns": ["a"', "line 3, column"),
+        (JSONL + '{"turns": ["a"', "line 3 is not valid JSON"),
         (JSONL + '{"turns": "a"}', 'line 3: "turns" must be a list'),
         (JSONL + '{"turns": ["a"], "personas": ["x"]}', 'line 3: "personas" must be two lists'),
         (JSONL + '{"turns": ["a\\u0000"]}', "line 3: a string holds a NUL"),
@@ -92,7 +92,7 @@ def test_a_bad_file_is_refused_with_its_cause_and_place(content, message):
 
 def test_a_small_archive_of_a_huge_line_is_refused():
     with pytest.raises(UserError, match="line 1: the line has more than"):
-        parse(gzip.compress(b" " * (reading.MAX_LINE_CHARACTERS * 5)))
+        parse(gzip.compress(b"1 " * (sources.MAX_RECORD_CHARACTERS * 5)))
 
 
 TEXT = st.text(st.characters(exclude_characters="\0", exclude_categories=["Cs"]), max_size=20)
@@ -101,7 +101,7 @@ TEXT = st.text(st.characters(exclude_characters="\0", exclude_categories=["Cs"])
 @given(st.lists(TEXT, max_size=3), st.lists(TEXT, max_size=4))
 def test_what_is_written_is_read_back(persona, turns):
     record = DialogueRecord([persona, []], ["hi", *turns])
-    assert parse(jsonl.dump(record) * 2) == [record, record]
+    assert parse(writers.json_line(jsonl.fields_of(record)) * 2) == [record, record]
 
 
 @given(st.sampled_from([PARLAI, JSONL]), st.integers(0, 90), st.integers(0, 5), st.binary(max_size=4))

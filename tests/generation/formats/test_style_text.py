@@ -77,12 +77,12 @@ def test_sentiment_labels_pick_one_side_and_drop_the_neutral(read):
 @pytest.mark.parametrize(
     ("name", "content", "sentiment", "message"),
     [
-        ("a.txt", " \n", None, "a.txt is empty"),
+        ("a.txt", " \n", None, "a.txt: the file is empty"),
         ("a.txt", "a\r" * 2_000_001, None, "more than 2,000,000 lines"),
         ("a.txt", "---\n...", None, "holds no text"),
-        ("a.txt", "café".encode("cp1252"), None, "not UTF-8 text .at byte 3"),
+        ("a.txt", "café".encode("cp1252"), None, "not UTF-8 text"),
         ("a.txt", "hello".encode("utf-16-le"), None, "not UTF-8"),
-        ("a.gz", gzip.compress(b"hello")[:-6], None, "Cannot read a.gz"),
+        ("a.gz", gzip.compress(b"hello")[:-6], None, "a.gz: .* damaged"),
         ("a.txt", "__label__5\tGood .", None, "Choose one sentiment"),
         ("a.txt", "Good.", "positive", "no __label__"),
         ("a.json", '// exported\n["a"]', None, "line 1"),

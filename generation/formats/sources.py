@@ -1,0 +1,123 @@
+"""Opening a user's file: unpacked, within the size limit, and named in every error."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO, TypeVar
+
+from evalsite.errors import UserError
+
+# The largest published form of Persona-Chat has 210 MB.
+MAX_BYTES = 250_000_000
+MAX_LINES = 2_000_000
+MAX_RECORD_CHARACTERS = 2_000_000
+BLOCK = 1 << 20
+FOREIGN = {
+    b"PAR1": "Parquet is not read; save the table as JSONL or CSV",
+    b"\xd0\xcf\x11\xe0": "this is an old or password-protected Office file; save it as xlsx, without a password",
+}
+T = TypeVar("T")
+
+
+def read_path(path: Path | str, parse: Callable[[IO[bytes], str], T]) -> T:
+    try:
+        with Path(path).open("rb") as file:
+            return parse(file, str(path))
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+
+
+@contextmanager
+def opened(file: IO[bytes], name: str, limit: int = MAX_BYTES) -> Iterator[IO[bytes]]:
+    """The file's content, seekable. It is measured before any of it is parsed, so that a refusal is quick."""
+    try:
+        with ExitStack() as stack:
+            if not file.seekable():
+                file = stack.enter_context(_copy(file, limit))
+            if head(file, 2) == b"\x1f\x8b":
+                file = stack.enter_context(_copy(gzip.GzipFile(fileobj=file, mode="rb"), limit))
+            require_within(file.seek(0, io.SEEK_END), limit)
+            file.seek(0)
+            yield file
+    except UserError as error:
+        # A message may quote half of a surrogate pair from the file, which could not be printed.
+        error.args = (f"{name}: {error}".encode(errors="replace").decode(),)
+        raise
+    except UnicodeDecodeError:
+        raise UserError(f"{name}: the file is not UTF-8 text; save it as UTF-8 (“CSV UTF-8” in Excel)") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise UserError(f"{name}: the packed file is damaged or cut short") from None
+
+
+def require_within(size: int, limit: int) -> None:
+    if size > limit:
+        raise UserError(f"the file holds more than {limit / 10**6:,g} MB, which is the limit for its format")
+
+
+def require_few_lines(file: IO[bytes], limit: int = MAX_LINES) -> None:
+    lines = 0
+    file.seek(0)
+    while block := file.read(BLOCK):
+        lines += block.count(b"\n") or block.count(b"\r")
+        if lines > limit:
+            raise UserError(f"the file has more than {limit:,} lines")
+    file.seek(0)
+
+
+def head(file: IO[bytes], size: int) -> bytes:
+    file.seek(0)
+    start = file.read(size)
+    file.seek(0)
+    return start
+
+
+def is_archive(file: IO[bytes]) -> bool:
+    return head(file, 4) == b"PK\x03\x04"
+
+
+def opening(file: IO[bytes]) -> str:
+    """How the text starts, by which its format is recognised."""
+    if advice := FOREIGN.get(head(file, 4)):
+        raise UserError(advice)
+    with as_text(file) as text:
+        start = text.read(10_000)
+    if not start.strip():
+        raise UserError("the file is empty" if len(start) < 10_000 else "the file starts with nothing but blank space")
+    return start.lstrip()
+
+
+@contextmanager
+def as_text(file: IO[bytes], newline: str | None = None) -> Iterator[IO[str]]:
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", newline=newline)  # type: ignore[type-var,unused-ignore]
+    try:
+        yield text
+    finally:
+        # Otherwise the wrapper would close the file under its other readers.
+        if not file.closed:
+            text.detach()
+
+
+def lines_of(file: IO[bytes], newline: str | None = None) -> Iterator[str]:
+    with as_text(file, newline) as text:
+        number = 0
+        while line := text.readline(MAX_RECORD_CHARACTERS + 1):
+            number += 1
+            if len(line) > MAX_RECORD_CHARACTERS:
+                raise UserError(f"line {number}: the line has more than {MAX_RECORD_CHARACTERS:,} characters")
+            if "\0" in line:
+                raise UserError(f"line {number}: the line holds a NUL character; save the file as UTF-8 text")
+            yield line
+
+
+@contextmanager
+def _copy(file: IO[bytes] | gzip.GzipFile, limit: int) -> Iterator[IO[bytes]]:
+    with SpooledTemporaryFile(8 * BLOCK) as copy:
+        while block := file.read(BLOCK):
+            copy.write(block)
+            require_within(copy.tell(), limit)
+        yield copy

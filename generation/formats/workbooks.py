@@ -1,0 +1,75 @@
+"""The cells of an xlsx workbook, as text."""
+
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, time
+from functools import partial
+from typing import IO, Any
+
+from openpyxl import load_workbook
+from openpyxl.utils.escape import unescape
+
+from evalsite.errors import UserError
+
+MAX_UNPACKED_BYTES = 50_000_000
+MAX_SHEETS = 100
+MAX_ROWS = 1_048_576
+MAX_CELLS = 5_000_000
+
+# These tell of formatting that would be lost on saving, and nothing is saved.
+warnings.filterwarnings("ignore", module=r"openpyxl\.")
+
+
+def sheets(file: IO[bytes]) -> dict[str, Callable[[], Iterator[tuple[int, list[str]]]]]:
+    """For each visible sheet, a way to read its numbered rows from the top."""
+    with _reporting_damage():
+        with zipfile.ZipFile(file) as archive:
+            # zipfile never gives more than these sizes, even if they lie.
+            size = sum(part.file_size for part in archive.infolist())
+        if size > MAX_UNPACKED_BYTES:
+            raise UserError(f"the workbook unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB; save it as CSV UTF-8")
+        book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        if len(book.worksheets) > MAX_SHEETS:
+            raise UserError(f"the workbook has more than {MAX_SHEETS} sheets")
+        return {sheet.title: partial(_rows, sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+
+
+def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+    with _reporting_damage():
+        # Programs state a sheet's size wrongly, in both directions.
+        sheet.reset_dimensions()
+        seen = 0
+        for number, cells in enumerate(sheet.iter_rows(), 1):
+            seen += len(cells)
+            if number > MAX_ROWS or seen > MAX_CELLS:
+                raise UserError(f"line {number}: the sheet has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
+            texts = ["" if cell.value is None else _text(cell) for cell in cells]
+            while texts and not texts[-1]:
+                texts.pop()
+            yield number, texts
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if cell.data_type == "e":
+        raise UserError(f"line {cell.row}: cell {cell.coordinate} shows the error {value}; type its text again")
+    if isinstance(value, str):
+        # Excel spells control characters as _x000D_, and may spell half of a surrogate pair so.
+        return unescape(value).replace("\r\n", "\n").replace("\0", "").encode(errors="replace").decode()
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value).removesuffix(".0")
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except Exception:  # A damaged workbook can make openpyxl raise nearly anything.
+        raise UserError("the archive is not an xlsx workbook, or it is damaged; save it as xlsx or CSV UTF-8") from None

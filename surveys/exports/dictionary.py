@@ -1,0 +1,62 @@
+"""The columns of an export, in order, and what they mean."""
+
+from generation.formats.writers import Column
+from surveys.design import Design
+from surveys.models import Study
+
+_SIDES = {"_a": "shown first", "_b": "shown second"}
+_FIRST = [
+    Column("annotator", "text", "A pseudonym, numbered in order of arrival."),
+    Column("item", "text", "What was judged. A pair has the same name in either order."),
+    Column("question", "text", "The question's wording."),
+]
+_MARKS = [
+    Column("status", "text", "counted, excluded, surplus, practice or gold. Results use only counted rows."),
+    Column("source", "text", "Equal for items that share a dialogue, its source or a prompt."),
+    Column("simulated", "boolean", "True if a program gave this answer, and no person."),
+    Column("sample", "boolean", "True if the study uses the model-written sample in place of Persona-Chat."),
+]
+_SCALE = [
+    Column("scale", "integer", "The number of points on the question's scale."),
+    Column("trait", "text", "What the question measures, in a personality inventory."),
+    Column("reverse", "boolean", "True if agreeing means less of the trait."),
+    Column("personality", "text", "The personality that the text was meant to have, if any."),
+]
+
+
+def columns(study: Study) -> list[str]:
+    return [column.name for column in described(study.design)]
+
+
+def background(design: Design) -> list[Column]:
+    return [
+        Column(f"background_{number}", "text", f"The annotator's answer to: {asked.text}")
+        for number, asked in enumerate(design.asked_first, 1)
+    ]
+
+
+def described(design: Design, *, texts: bool = False) -> list[Column]:
+    def sided(column: Column) -> list[Column]:
+        sides = {"": "that was rated"} if design.rates else _SIDES
+        return [Column(column.name + end, column.kind, column.meaning.format(side)) for end, side in sides.items()]
+
+    listed = [
+        *_FIRST,
+        *sided(Column("system", "text", "The corpus of the dialogue {}.")),
+        Column("rating", "integer", "The point chosen, from 1, not reversed.")
+        if design.rates
+        else Column("choice", "text", "a (shown first), b (shown second) or tie."),
+        *_MARKS,
+        *(_SCALE if design.rates else [Column("group", "text", "1 or 2 where order is fixed for each annotator.")]),
+        Column("reason", "text", "What the annotator typed, if asked for a reason."),
+        Column("seconds", "number", "From showing the item to storing all of its answers."),
+        *sided(Column("words", "integer", "Words in the judged turns of the dialogue {}.")),
+        *sided(Column("dialogue", "text", "The corpus and number of the dialogue {}.")),
+        Column("position", "integer", "From 1, among the items that this annotator saw."),
+        Column("created_at", "time", "When the answer was stored, in UTC."),
+        *background(design),
+    ]
+    if texts:
+        listed += sided(Column("shown", "dialogue", "Personas and turns {}, as on the screen. JSONL and Parquet only."))
+        listed += sided(Column("raw", "turns", "All turns of the dialogue {}, as imported. JSONL and Parquet only."))
+    return listed

@@ -1,0 +1,25 @@
+"""Who is who, for paying people. The one place where panel ids leave the site."""
+
+from collections.abc import Iterator
+
+from generation.formats.writers import as_csv
+from surveys.models import Study
+
+HEADER = ["annotator", "panel_id", "panel_session", "outcome", "code", "exclusion", "consent_version", "created_at"]
+
+
+def payments_csv(study: Study) -> Iterator[bytes]:
+    rows = (
+        {
+            "annotator": str(annotator),
+            "panel_id": annotator.panel_id,
+            "panel_session": annotator.panel_session,
+            "outcome": annotator.outcome,
+            "code": study.code(annotator.outcome) if annotator.outcome else "",
+            "exclusion": annotator.exclusion,
+            "consent_version": annotator.consent_version,
+            "created_at": annotator.created_at.isoformat(timespec="seconds"),
+        }
+        for annotator in study.annotators.iterator()
+    )
+    return as_csv(HEADER, rows)

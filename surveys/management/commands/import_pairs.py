@@ -1,0 +1,46 @@
+from argparse import ArgumentParser
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+
+from evalsite.commands import EvalsiteCommand
+from evalsite.errors import UserError
+from generation.formats.pairs import WhichColumns, parse_pairs
+from generation.formats.sources import read_path
+from surveys import ready_pairs, studies
+from surveys.management.reporting import report
+
+NUMBERS = ("judgments_per_pair", "pairs_per_annotator")
+
+
+class Command(EvalsiteCommand):
+    help = "Make corpora and a study from a table with a column of outputs for each model, or ACUTE-Eval pairings."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file")
+        parser.add_argument("--study", required=True, help="the name of the new study")
+        parser.add_argument(
+            "--question", action="append", help=f"may be repeated (default: {ready_pairs.DEFAULT_QUESTION})"
+        )
+        parser.add_argument("--columns", nargs="+", default=(), help="the headings of the columns to compare")
+        parser.add_argument("--tie", action="store_true", help="allow ties")
+        for name in NUMBERS:
+            parser.add_argument(f"--{name.replace('_', '-')}", type=int)
+        parser.add_argument("--launch", action="store_true", help="launch it, and print the annotator link")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            ready = read_path(options["file"], partial(parse_pairs, columns=options["columns"]))
+        except WhichColumns as error:
+            raise UserError(f"{error}; name them after --columns") from None
+        wordings = options["question"] or [ready_pairs.DEFAULT_QUESTION]
+        questions = [{"text": text, "tie": options["tie"]} for text in wordings]
+        fields = {name: options[name] for name in NUMBERS if options[name] is not None}
+        with transaction.atomic():
+            study = ready_pairs.create_study(ready, options["study"], questions, **fields)
+            reviewed = studies.launch(study) if options["launch"] else studies.review(study.design)
+        self.note(f"Corpora: {', '.join(study.design.corpora)}.")
+        for why, count in ready.left_out.items():
+            self.note(f"{why}, left out: {count:,}.")
+        report(self, study, reviewed, options["launch"])

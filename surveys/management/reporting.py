@@ -1,0 +1,13 @@
+"""What the commands that create a study print."""
+
+from evalsite.commands import EvalsiteCommand
+from evalsite.links import public_url
+from surveys.models import Study
+from surveys.studies import Review
+
+
+def report(command: EvalsiteCommand, study: Study, reviewed: Review, launched: bool) -> None:
+    for finding in reviewed.findings:
+        command.note("\n    ".join([f"Check: {finding}", *finding.examples]))
+    command.stdout.write(str(reviewed.needs))
+    command.stdout.write(study.link if launched else f"Draft: {public_url('study', study.pk)}")

@@ -1,0 +1,59 @@
+"""From a file of ready-made pairs to a corpus for each system and a draft study of exactly those pairs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from evalsite.errors import UserError
+from evalsite.names import free_name
+from generation.corpora import import_records
+from generation.formats.pairs import ReadyPairs
+from generation.models import Corpus
+from surveys import studies
+from surveys.design import Design
+from surveys.models import Study
+
+DEFAULT_QUESTION = "Which is better?"
+
+
+def corpus_names(ready: ReadyPairs, study_name: str) -> list[str]:
+    """Each system's own name if it is free. A number after it would read as the model's version."""
+    corpora = Corpus.objects.all()
+    taken = set(corpora.filter(name__in=ready.systems).values_list("name", flat=True))
+    return [free_name(f"{name} ({study_name[:30]})", corpora) if name in taken else name for name in ready.systems]
+
+
+@transaction.atomic
+def create_study(
+    ready: ReadyPairs, name: str, questions: Sequence[Any], owner: User | None = None, **fields: Any
+) -> Study:
+    """`fields` are further keys of the design."""
+    design = Design.parse(
+        {
+            "name": name,
+            "corpora": corpus_names(ready, name),
+            "pairing": "given",
+            "questions": list(questions),
+            "speaker": _speaker(ready),
+            "practice": [_practice(better, worse) for better, worse in ready.practice],
+            **fields,
+        }
+    )
+    for corpus, records in zip(design.corpora, ready.systems.values(), strict=True):
+        import_records(corpus, records, owner=owner)
+    return studies.create(design, owner)
+
+
+def _speaker(ready: ReadyPairs) -> int | None:
+    """The speaker to judge in practice pairs and checks. The file's own dialogues each name theirs."""
+    speakers = {record.extra.get("speaker") for records in ready.systems.values() for record in records}
+    if None in speakers and len(speakers) > 1:
+        raise UserError('Either every pairing has "both_speakers", or none has.')
+    return max(speakers, key=lambda speaker: speaker or 0)
+
+
+def _practice(better: list[str], worse: list[str]) -> dict[str, list[str]]:
+    length = min(len(better), len(worse))
+    return {"better": better[:length], "worse": worse[:length]}
