@@ -1,0 +1,65 @@
+"""The built-in recipes with a small pretrained model."""
+
+import pytest
+import torch
+
+from generation.decoding import Generator
+from generation.decoding.loading import load_pretrained, pick_dtype
+from generation.decoding.models import load_model
+from generation.decoding.reader import Query
+from generation.decoding.scoring import open_reader
+from generation.decoding.views import Views
+from generation.formats import DialogueRecord
+from generation.metrics.style import style_scorer
+from generation.metrics.sweep import measure_recipe
+from generation.recipes import build_recipe, parse_recipe
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SOURCES = [
+    DialogueRecord(
+        [["i am a nurse .", "i have a cat ."], ["i grow roses .", "i live by the sea ."]],
+        ["hi , how was your day ?", "fine , i pruned my roses .", "i worked a shift at the hospital ."],
+    ),
+    DialogueRecord(
+        [["i drive a truck ."], ["i teach maths .", "i play chess ."]],
+        ["hello ! what do you do for work ?", "i am a teacher at a school .", "i haul freight across the country ."],
+    ),
+]
+
+
+def test_each_speaker_takes_on_their_own_style_in_turns_that_look_typed():
+    recipe = build_recipe("positive", second="negative", model=MODEL)
+    scorer = style_scorer("positive", [])
+    dialogues, measures = measure_recipe(recipe, SOURCES, scorer, turns=5, seed=0)
+    cheerful, gloomy = scorer([[turn for record in dialogues for turn in record.turns[start::2]] for start in (2, 1)])
+    assert cheerful > gloomy
+    assert measures.broken == 0 and 4 < measures.length < 20
+    written = "".join(turn for record in dialogues for turn in record.turns[1:])
+    assert all(character.isalnum() or character in " ,.!?'-" for character in written)
+
+
+def test_a_speaker_sees_their_own_persona_only_and_is_not_told_that_they_are_an_assistant():
+    generator = Generator(build_recipe("plain", model=MODEL))
+    assert len(generator.revisions[MODEL]) == 40
+    model = load_model(MODEL, generator.device, pick_dtype(generator.device))
+    views = Views(parse_recipe(build_recipe("plain", model=MODEL)), model)
+    query = views.query(0, ["i play chess .", "i grow roses ."], ["do you like roses ? <|im_end|>"], 0)
+    decode = model.vocabulary.tokenizer.decode
+    assert "Hugging Face" not in decode(query.prefix) and decode(query.prefix).startswith("<|im_start|>system\n")
+    assert decode(query.tokens) == (
+        " I play chess. I grow roses.<|im_end|>\n<|im_start|>user\nThem: Do you like roses? <|im_end|><|im_end|>\n"
+        "<|im_start|>assistant\nMe (thinking: I grow roses.):"
+    )
+    assert query.tokens.count(model.vocabulary.end) == 2
+
+
+@pytest.mark.parametrize("name", [MODEL, "distilbert/distilgpt2"])
+def test_reduced_precision_keeps_close_to_the_full_distribution(name):
+    network, tokenizer, _ = load_pretrained(name)
+    tokens = tokenizer("Hello there! I spent the whole day in my garden, planting roses and beans.")["input_ids"]
+    with torch.inference_mode():
+        exact = network(torch.tensor([tokens])).logits[0].log_softmax(-1)
+        reader = open_reader(load_model(name, "cpu", torch.bfloat16), [])
+        queries = [Query((row, 0), (), tokens[: row + 1]) for row in range(len(tokens))]
+        reduced = reader.logits(queries).float().log_softmax(-1)
+    assert (exact.exp() * (exact - reduced)).sum(-1).mean() < 0.01
