@@ -1,16 +1,13 @@
 """Rehearsal: simulated annotators go through the real pages of a copy of a study, over HTTP."""
 
 import random
-import re
 import threading
-import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
@@ -21,8 +18,8 @@ from evalsite.names import free_name
 from surveys import quality, studies
 from surveys.design import Design, Question
 from surveys.models import Item, Study, Viewing
+from surveys.visitor import Visitor
 
-HIDDEN_FIELD = re.compile(r'<input type="hidden" name="(\w+)" value="([^"]*)"')
 # A crowd that never gets a study filled, as when all fail its checks, is sent home after this many times its need.
 PATIENCE = 10
 
@@ -73,41 +70,17 @@ def rehearse(study: Study, crowd: Crowd, on_progress: Callable[[Study], object] 
         design, reviewed, simulated=True, copied_from=study, owner=study.owner, shared=study.shared
     )
     rng = random.Random(crowd.seed)
+    # With an https address, they also stand in for the proxy that would have decrypted their requests.
+    headers = [("X-Forwarded-Proto", "https"), ("Origin", settings.EVALSITE_URL)] * settings.SECURE_SSL_REDIRECT
     with _own_server() as address:
         for _ in range(crowd.annotators or PATIENCE * reviewed.needs.most_annotators):
             if copy.full:
                 break
-            _take_part(copy, Visitor(address + urlsplit(copy.link).path), crowd, rng)
+            _take_part(copy, Visitor(address + urlsplit(copy.link).path, headers), crowd, rng)
             on_progress(copy)
     studies.set_status(copy, Study.Status.CLOSED)
     copy.refresh_from_db()
     return copy
-
-
-class Visitor:
-    """A browser without JavaScript."""
-
-    def __init__(self, url: str) -> None:
-        self.url, self.page = url, ""
-        # Cookies meant for the site's https address are good for the loopback server too.
-        cookies = CookieJar(DefaultCookiePolicy(secure_protocols=("http", "https")))
-        self.opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(cookies)
-        )
-        if settings.SECURE_SSL_REDIRECT:
-            # It also stands in for the proxy that would have decrypted the request.
-            self.opener.addheaders += [("X-Forwarded-Proto", "https"), ("Origin", settings.EVALSITE_URL)]
-
-    def open(self, data: bytes | None = None) -> None:
-        with self.opener.open(self.url, data, timeout=60) as response:
-            self.page = response.read().decode()
-
-    @property
-    def hidden(self) -> dict[str, str]:
-        return dict(HIDDEN_FIELD.findall(self.page))
-
-    def send(self, **fields: str) -> None:
-        self.open(urlencode(self.hidden | fields).encode())
 
 
 def _take_part(study: Study, visitor: Visitor, crowd: Crowd, rng: random.Random) -> None:

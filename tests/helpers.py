@@ -15,7 +15,7 @@ from generation.models import Corpus
 from surveys import studies
 from surveys.design import Design
 from surveys.exports import judgment_rows
-from surveys.simulation import HIDDEN_FIELD
+from surveys.visitor import HIDDEN_FIELD
 
 KNOWN_PAIR = {"better": ["hello", "the right one"], "worse": ["hello", "the wrong one"], "feedback": "Because."}
 

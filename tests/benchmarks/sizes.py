@@ -1,4 +1,7 @@
-"""Times commands and pages at a usual size and at ten times that. Run: python -m tests.benchmarks.sizes [POSTGRES_URL]"""
+"""Times commands and pages at a usual size and at ten times that.
+
+python -m tests.benchmarks.sizes [POSTGRES_URL]
+"""
 
 import json
 import random
@@ -9,7 +12,7 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
-from surveys.simulation import Visitor
+from surveys.visitor import Visitor
 from tests.installation import SAMPLE, Site, new_database
 
 # Fills all but the last round of slots straight in the database, as annotators of ten pairs each would have.
@@ -92,12 +95,9 @@ def measure(site, pairs):
 def main():
     columns = []
     for pairs in (2_000, 20_000):
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            new_database(sys.argv[1]) if sys.argv[1:] else nullcontext("") as url,
-        ):
-            with Site(Path(folder), DATABASE_URL=url) as site:
-                columns.append(measure(site, pairs))
+        database = new_database(sys.argv[1]) if sys.argv[1:] else nullcontext("")
+        with tempfile.TemporaryDirectory() as folder, database as url, Site(Path(folder), DATABASE_URL=url) as site:
+            columns.append(measure(site, pairs))
     print("| Seconds | 2,000 pairs, 10,000 judgments | 20,000 pairs, 100,000 judgments |\n| --- | --- | --- |")
     for name in columns[0]:
         print(f"| {name} | {columns[0][name]:.3f} | {columns[1][name]:.3f} |")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from surveys.simulation import Visitor
+from surveys.visitor import Visitor
 from tests.installation import SAMPLE, listening, wait_for
 
 ROOT = Path(__file__).parent.parent.parent

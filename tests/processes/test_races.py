@@ -12,7 +12,7 @@ from copy import copy
 import psycopg2
 import pytest
 
-from surveys.simulation import Visitor
+from surveys.visitor import Visitor
 
 
 @pytest.fixture(params=["site", "lab"])
