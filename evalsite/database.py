@@ -1,12 +1,14 @@
-"""Create or upgrade the database before a command uses it."""
+"""What differs between SQLite and Postgres, and bringing either up to date before a command uses it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.utils import ConnectionHandler
 from filelock import FileLock
 
 MIGRATION_LOCK = 0x4556414C
@@ -24,6 +26,35 @@ def use_write_ahead_log() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA journal_mode=WAL")
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Every read in the block sees the database as it was at one moment, and no writer waits."""
+    if connection.vendor == "sqlite":
+        # Not atomic(), which is set to take the write lock.
+        connection.cursor().execute("BEGIN DEFERRED")
+        try:
+            yield
+        finally:
+            connection.rollback()
+        return
+    with transaction.atomic():
+        connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        yield
+
+
+@contextmanager
+def scratch(path: Path) -> Iterator[None]:
+    """In the block, this thread's database is a SQLite file that need not outlive a crash."""
+    options = {"init_command": "PRAGMA synchronous=OFF"}
+    handler = ConnectionHandler({"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": options}})
+    real, connections["default"] = connections["default"], handler["default"]
+    try:
+        yield
+    finally:
+        connection.close()
+        connections["default"] = real
 
 
 @contextmanager
