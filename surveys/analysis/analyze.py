@@ -15,81 +15,58 @@ from surveys.analysis.comparisons import (
     side_bias,
     style_contrasts,
 )
-from surveys.analysis.judgments import MAX_SYSTEMS, STATUSES, YES, Judgments, Votes, positions_by
+from surveys.analysis.findings import by_question, findings
+from surveys.analysis.judgments import MAX_SYSTEMS, Judgments, Votes, positions_by
 from surveys.analysis.looks import Look, planned_looks
 from surveys.analysis.measures import leads, length_effect, measure
 from surveys.analysis.plan import Plan
 from surveys.analysis.ranking import standings
+from surveys.analysis.ratings import RatingAnalysis, analyze_ratings
 from surveys.analysis.record import Record
-from surveys.analysis.results import Analysis, Flow, Question
+from surveys.analysis.results import Analysis, Findings, Question
 
+AnyAnalysis = Analysis | RatingAnalysis
 # A comparison is known by its question's position and its two systems' names, in either order.
 Key = tuple[int, frozenset[str]]
 
 
-def analyze(judgments: Judgments, record: Record) -> Analysis:
-    plan = record.plan
+def analyze(judgments: Judgments, record: Record) -> AnyAnalysis:
+    return analyze_ratings(judgments, record) if judgments.rates else _analyze_choices(judgments, record)
+
+
+def to_json(analysis: Findings) -> str:
+    return TypeAdapter(type(analysis)).dump_json(analysis, indent=2).decode()
+
+
+def _analyze_choices(judgments: Judgments, record: Record) -> Analysis:
+    plan, names = record.plan, judgments.labels("system_a")
     judged = judgments.having("status", "counted", "excluded")
     usable = judged.take(judged["system_a"] != judged["system_b"])
-    counted = usable.having("status", "counted")
-    present = positions_by(usable["question"])
-    found = {usable.labels("question")[code]: usable.take(rows) for code, rows in present.items()}
-    asked = {text: found.get(text, usable.take(slice(0))) for text in (*record.questions, *found)}
-    by_question = [rows.having("status", "counted") for rows in asked.values()]
+    asked = by_question(usable, record)
+    counted = [rows.having("status", "counted") for rows in asked.values()]
     main = min(plan.main_question, len(asked)) - 1
 
-    looks = planned_looks(record)
-    collected = len(by_question[main]) if asked else 0
-    taken = [look for look in looks[:-1] if look.judgments <= collected]
-    settled = _settled_early(by_question, taken, plan)
-    short = bool(looks) and collected < looks[-1].judgments
-    names = judgments.labels("system_a")
+    collected = len(counted[main]) if asked else 0
+    taken = [look for look in planned_looks(record)[:-1] if look.judgments <= collected]
+    settled = _settled_early(counted, taken, plan)
     may_stop = bool(taken) and all(
-        (main, frozenset(names[code] for code in sides)) in settled
-        for sides in _matchups(by_question[main].votes(), names)
+        (main, frozenset(names[code] for code in sides)) in settled for sides in _matchups(counted[main].votes(), names)
     )
-    stopped_as_planned = short and may_stop and not record.collecting
+    stopped_as_planned = may_stop and collected < record.planned_judgments and not record.collecting
     # Closing a study is its last look, which spends what alpha is left, unless an earlier look was the reason.
     level = taken[-1].level if stopped_as_planned else plan.alpha - sum(look.level for look in taken)
 
-    analysis = Analysis(
-        name=record.name,
-        plan=plan,
-        interim=record.collecting,
-        level=level,
-        looks=looks,
-        looks_taken=len(taken) + (not record.collecting and not stopped_as_planned),
-        simulated=record.simulated or len(judged.having("simulated", *YES)) > 0,
-        sample=record.sample or len(judged.having("sample", *YES)) > 0,
-        flow=[
-            Flow(status, rows.count_distinct("annotator"), len(rows))
-            for status in STATUSES
-            if len(rows := judgments.having("status", status))
-        ],
-        participants=list(record.flow),
-        changes=list(record.changes),
-        notes=[record.notes] * bool(record.notes),
-        questions=[
-            _question(text, position == main and bool(record.questions), rows, plan, level)
-            for position, (text, rows) in enumerate(asked.items())
-        ],
-    )
+    questions = [
+        _question(text, position == main and bool(record.questions), rows, plan, level)
+        for position, (text, rows) in enumerate(asked.items())
+    ]
+    analysis = Analysis(**vars(findings(judgments, record, collected, may_stop)), level=level, questions=questions)
     _give_verdicts(analysis, settled, final=not record.collecting and not stopped_as_planned)
     _describe(analysis)
-    analysis.stage = _stage(analysis, collected, may_stop, stopped_as_planned)
-
-    analysis.warnings = _warnings(analysis, record, collected, short and not (record.collecting or may_stop))
-    if len(judged) > len(usable):
-        analysis.notes.append(
-            f"Left out: {wording.counted(len(judged) - len(usable), 'judgment')} of a system against itself."
-        )
-    if not len(counted):
-        analysis.notes.append("There are no counted judgments" + (" yet." if record.collecting else "."))
+    analysis.stage = _early_stage(analysis, len(taken), collected, may_stop, stopped_as_planned) or analysis.stage
+    if left_out := len(judged) - len(usable):
+        analysis.notes.append(f"Left out: {wording.counted(left_out, 'judgment')} of a system against itself.")
     return analysis
-
-
-def to_json(analysis: Analysis) -> str:
-    return TypeAdapter(Analysis).dump_json(analysis, indent=2).decode()
 
 
 def _matchups(votes: Votes, names: list[str]) -> dict[tuple[int, int], Codes]:
@@ -148,12 +125,12 @@ def _question(text: str, main: bool, judgments: Judgments, plan: Plan, level: fl
     )
 
 
-def _settled_early(by_question: list[Judgments], looks: list[Look], plan: Plan) -> dict[Key, tuple[int, str]]:
+def _settled_early(counted: list[Judgments], looks: list[Look], plan: Plan) -> dict[Key, tuple[int, str]]:
     """The first look at which each comparison had a winner, judged on the judgments that had arrived by then."""
     settled: dict[Key, tuple[int, str]] = {}
     for look in looks:
         tests = []
-        for position, judgments in enumerate(by_question):
+        for position, judgments in enumerate(counted):
             votes, names = judgments.take(slice(look.judgments)).votes(), judgments.labels("system_a")
             for (system, opponent), rows in _matchups(votes, names).items():
                 found = preference(votes.take(rows), system, plan, plan.alpha)
@@ -198,36 +175,15 @@ def _describe(analysis: Analysis) -> None:
             measured.sentence = wording.measure_sentence(measured, alpha)
 
 
-def _warnings(analysis: Analysis, record: Record, collected: int, cut_short: bool) -> list[str]:
-    planned = f"{record.planned_judgments:,} planned judgments for each question"
-    risk = "If the figures prompted that, false verdicts are likelier than stated."
-    flags = {
-        wording.SIMULATED: analysis.simulated,
-        wording.SAMPLE: analysis.sample,
-        wording.INTERIM: analysis.interim,
-        f"Unplanned stop: the study closed at {collected:,} of {planned}. {risk}": cut_short,
-        f"Unplanned extension: the study was extended past its {planned}. {risk}": record.extended,
-        f"Unplanned extension: the study was closed, gave its verdicts, and was reopened. {risk}": record.reopened,
-    }
-    return [text for text, applies in flags.items() if applies]
-
-
-def _stage(analysis: Analysis, collected: int, may_stop: bool, stopped_as_planned: bool) -> str:
-    looks, taken = analysis.looks, analysis.looks_taken
+def _early_stage(analysis: Analysis, taken: int, collected: int, may_stop: bool, stopped_as_planned: bool) -> str:
+    looks = analysis.looks
     if stopped_as_planned:
         return f"The study stopped early, as planned, because look {taken} of {len(looks)} settled its main question."
-    if not analysis.interim or not looks:
-        return ""
-    if may_stop:
+    if analysis.interim and may_stop:
         return f"Look {taken} of {len(looks)} has settled the main question, so the plan lets you close the study now."
-    if taken + 1 < len(looks):
+    if analysis.interim and taken + 1 < len(looks):
         return (
             f"The next verdicts come at look {taken + 1} of {len(looks)}, at {looks[taken].judgments:,} judgments "
             f"for each question. There are {collected:,} so far."
         )
-    if collected >= looks[-1].judgments:
-        return "Verdicts come when the extended study fills or is closed."
-    return (
-        f"Verdicts come when the study fills or is closed. It has {collected:,} of {looks[-1].judgments:,} planned "
-        "judgments for each question. Stopping as soon as the figures look good would produce false winners."
-    )
+    return ""

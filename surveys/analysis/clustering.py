@@ -114,10 +114,11 @@ class _Way:
 
 
 def precision(
-    outcomes: Floats, clusters: Clusters, arm: Codes | None = None, weights: Floats | None = None
+    outcomes: Floats, clusters: Clusters, arm: Codes | None = None, weights: Floats | None = None, step: float = 1
 ) -> Precision | None:
     """The precision of one mean, or, given `arm` (0 or 1 for each judgment), of the difference between two.
 
+    Outcomes lie from 0 to 1, and `step` is the size of one point if they are ratings.
     None where an arm has fewer than two clusters, since nothing then shows how clusters vary.
     """
     count = outcomes.shape[1]
@@ -136,8 +137,8 @@ def precision(
     means = np.clip(outcomes @ by_arm, 0, 1)
     sizes = 1 / (weights @ by_arm)
     spread = np.maximum(outcomes**2 @ by_arm - means**2, 0)
-    # Ties counted as halves vary less than wins and losses do. Without them this factor is 1.
-    sizes_of_binary = sizes * (means * (1 - means) + 1 / sizes) / (spread + 1 / sizes)
+    # Ratings, and ties counted as halves, vary less than wins and losses do. Without them this factor is 1.
+    sizes_of_binary = sizes * (means * (1 - means) + step**2 / sizes) / (spread + step**2 / sizes)
     if not ways:
         return Precision(means, sizes_of_binary, np.full(len(means), max(count - arms, 1.0)))
 

@@ -79,7 +79,7 @@ def compare(votes: Votes, system: int, opponent: int, names: list[str], plan: Pl
         order=order,
         order_table=order.table,
         order_fisher_p=order.fisher_p,
-        caveat=caveat(*(distinct(renumber(codes)) for codes in (used.annotator, used.item, used.source))),
+        caveat=caveat(used.annotator, used.item, used.source, "pair"),
     )
 
 

@@ -15,6 +15,13 @@ def wilson(rate: Floats, size: Floats, quantile: Floats) -> tuple[Floats, Floats
     return np.clip(centre - reach, 0, rate), np.clip(centre + reach, rate, 1)
 
 
+def clopper_pearson(wins: Floats, losses: Floats, alpha: float) -> tuple[Floats, Floats]:
+    return (
+        np.where(wins > 0, special.betaincinv(wins, losses + 1, alpha / 2), 0),
+        np.where(losses > 0, special.betaincinv(wins + 1, losses, 1 - alpha / 2), 1),
+    )
+
+
 @dataclass(frozen=True)
 class Rate:
     """A rate in each of some studies. Without degrees of freedom, it is a binomial count and treated exactly."""
@@ -43,11 +50,7 @@ class Rate:
         if self.df is not None:
             return wilson(self.value, self.size, special.stdtrit(self.df, 1 - alpha / 2))
         wins = np.rint(self.value * self.size)
-        losses = self.size - wins
-        return (
-            np.where(wins > 0, special.betaincinv(wins, losses + 1, alpha / 2), 0),
-            np.where(losses > 0, special.betaincinv(wins + 1, losses, 1 - alpha / 2), 1),
-        )
+        return clopper_pearson(wins, self.size - wins, alpha)
 
 
 @dataclass(frozen=True)
@@ -69,16 +72,18 @@ class Gap:
         return np.clip(self.centre - reach, -1, self.value), np.clip(self.centre + reach, self.value, 1)
 
 
-def estimate_rate(outcomes: Floats, clusters: Clusters) -> Rate | None:
-    """Outcomes are 1 for a win, 0 for a loss and 0.5 for a split tie, with a row for each study."""
-    if outcomes.size and clusters.independent and not (outcomes == 0.5).any():
+def estimate_rate(outcomes: Floats, clusters: Clusters, step: float = 1) -> Rate | None:
+    """Outcomes have a row for each study: 1 for a win, 0 for a loss and 0.5 for a split tie, or rescaled ratings."""
+    if outcomes.size and clusters.independent and step == 1 and np.isin(outcomes, (0, 1)).all():
         return Rate(outcomes.mean(axis=1), np.full(len(outcomes), float(outcomes.shape[1])), None)
-    found = precision(outcomes, clusters)
+    found = precision(outcomes, clusters, step=step)
     return found and Rate(found.means[:, 0], found.sizes[:, 0], found.df)
 
 
-def estimate_gap(outcomes: Floats, clusters: Clusters, arm: Codes, weights: Floats | None = None) -> Gap | None:
-    found = precision(outcomes, clusters, arm, weights)
+def estimate_gap(
+    outcomes: Floats, clusters: Clusters, arm: Codes, weights: Floats | None = None, step: float = 1
+) -> Gap | None:
+    found = precision(outcomes, clusters, arm, weights, step)
     if found is None:
         return None
     shrunk = (found.means * found.sizes + 1) / (found.sizes + 2)

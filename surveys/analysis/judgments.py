@@ -14,23 +14,31 @@ from numpy.typing import NDArray
 from evalsite.errors import UserError
 from surveys.analysis.clustering import Clusters, Codes, Floats, renumber
 
-REQUIRED = ("annotator", "item", "system_a", "system_b", "choice")
+CHOICE_COLUMNS = ("annotator", "item", "system_a", "system_b", "choice")
+RATING_COLUMNS = ("annotator", "item", "system", "rating", "scale")
+INVENTORY_COLUMNS = ("trait", "reverse", "personality")
 OPTIONAL = ("question", "source", "status", "simulated", "sample", "reason")
 GROUPING = re.compile(r"group|background_\w+")
 MEASURE = re.compile(r"(words|measure_\w+)_[ab]")
 STATUSES = ("counted", "excluded", "surplus", "practice", "gold")
 UNNAMED_QUESTION = "Which is better?"
+UNNAMED_SCALE = "Rating"
 
 MAX_JUDGMENTS = 10_000_000
 MAX_SYSTEMS = 500
 MAX_QUESTIONS = 100
+MAX_COMPARISONS = 25_000
+MAX_COLUMNS = 200
+MAX_SCALE = 1_000
 
 FIRST_SCORES = {"a": 1.0, "b": 0.0, "tie": 0.5}
 YES, NO = ("true", "1", "yes", "y", "t"), ("false", "0", "no", "n", "f", "")
 
 
-def is_known(column: str) -> bool:
-    return column in REQUIRED + OPTIONAL or bool(GROUPING.fullmatch(column) or MEASURE.fullmatch(column))
+def is_known(column: str, required: tuple[str, ...]) -> bool:
+    if required == RATING_COLUMNS:
+        return column in required + OPTIONAL + INVENTORY_COLUMNS
+    return column in required + OPTIONAL or bool(GROUPING.fullmatch(column) or MEASURE.fullmatch(column))
 
 
 class Column(NamedTuple):
@@ -51,8 +59,14 @@ class Column(NamedTuple):
         return Column(self.codes[rows], self.labels)
 
 
+def _limit(count: int, what: str, limit: int) -> None:
+    if count > limit:
+        raise UserError(f"There are {count:,} {what}; the limit is {limit:,}.")
+
+
 def encode(names: Sequence[str | None], rows: Iterable[Sequence[Any]]) -> dict[str, Column]:
     """Turn rows into columns, a few at a time, so that repeated text is held once. Unnamed cells are skipped."""
+    _limit(sum(map(bool, names)), "columns to analyse", MAX_COLUMNS)
     seen: dict[str, dict[Any, int]] = {name: defaultdict(itertools.count().__next__) for name in names if name}
     parts = {name: [np.zeros(0, np.int32)] for name in seen}
     remaining, count = iter(rows), 0
@@ -78,38 +92,66 @@ class Judgments:
     @classmethod
     def checked(cls, columns: dict[str, Column], place: Callable[[int], str] = "Row {}".format) -> "Judgments":
         """Tidy and check raw columns. `place` names a row, counted from 0, in an error."""
-        count = len(columns["choice"].codes)
-        blank = Column(np.zeros(count, np.int32), [""])
-        columns = dict.fromkeys(REQUIRED + OPTIONAL, blank) | {
-            name: c.relabel(str.strip) for name, c in columns.items()
-        }
-        for name in ("choice", "simulated", "sample"):
+        rates, count = "rating" in columns, len(columns["item"].codes)
+        required = RATING_COLUMNS if rates else CHOICE_COLUMNS
+        blanks = dict.fromkeys(required + OPTIONAL + INVENTORY_COLUMNS * rates, Column(np.zeros(count, np.int32), [""]))
+        columns = blanks | {name: column.relabel(str.strip) for name, column in columns.items()}
+        for name in columns.keys() & {"choice", "simulated", "sample", *INVENTORY_COLUMNS}:
             columns[name] = columns[name].relabel(str.casefold)
         columns["status"] = columns["status"].relabel(lambda label: label.casefold() or "counted")
         table = cls(columns, np.arange(count))
 
         table._require("status", STATUSES.__contains__, f"one of {', '.join(STATUSES)}", place)
         judged = table.having("status", "counted", "excluded")
-        for name in REQUIRED[:-1]:
+        for name in required:
             judged._require(name, bool, "filled in", place)
         if len(columns["question"].labels) > 1:
             judged._require("question", bool, "filled in, as it is in other rows", place)
-        judged._require("choice", FIRST_SCORES.__contains__, "a, b or tie", place)
-        for name in ("simulated", "sample"):
+        for name in sorted(columns.keys() & {"simulated", "sample", "reverse"}):
             judged._require(name, (YES + NO).__contains__, "true or false", place)
         for name in filter(MEASURE.fullmatch, columns):
             judged._require(name, lambda label: not label or math.isfinite(_number(label)), "a number like 12.5", place)
+        unnamed = UNNAMED_SCALE if rates else UNNAMED_QUESTION
+        columns["question"] = columns["question"].relabel(lambda label: label or unnamed)
 
-        columns["question"] = columns["question"].relabel(lambda label: label or UNNAMED_QUESTION)
-        # Both sides share one sorted list of names, so that no figure depends on which name came first in a file.
-        first, second = columns["system_a"], columns["system_b"]
-        both = Column(np.concatenate([first.codes, second.codes + len(first.labels)]), first.labels + second.labels)
-        both = both.alphabetical()
-        columns["system_a"], columns["system_b"] = (Column(half, both.labels) for half in np.split(both.codes, 2))
-        for name, what, limit in [("system_a", "systems", MAX_SYSTEMS), ("question", "questions", MAX_QUESTIONS)]:
-            if len(columns[name].labels) > limit:
-                raise UserError(f"There are {len(columns[name].labels):,} {what}; the limit is {limit}.")
+        # Names are sorted, so that no figure depends on which came first in a file. Two sides share one list.
+        if rates:
+            columns["system"] = columns["system"].alphabetical()
+        else:
+            first, second = columns["system_a"], columns["system_b"]
+            codes = np.concatenate([first.codes, second.codes + len(first.labels)])
+            both = Column(codes, first.labels + second.labels).alphabetical()
+            columns["system_a"], columns["system_b"] = (Column(half, both.labels) for half in np.split(both.codes, 2))
+        _limit(len(table.systems), "systems", MAX_SYSTEMS)
+        _limit(len(table.labels("question")), "questions", MAX_QUESTIONS)
+        if rates:
+            judged._require_ratings(place)
+        else:
+            judged._require("choice", FIRST_SCORES.__contains__, "a, b or tie", place)
+            comparisons = len(np.unique(judged.votes().matchups() * MAX_QUESTIONS + judged["question"]))
+            _limit(comparisons, "comparisons over all questions", MAX_COMPARISONS)
         return table
+
+    @property
+    def rates(self) -> bool:
+        """Whether these are ratings of single texts, not choices between two."""
+        return "rating" in self.columns
+
+    @property
+    def systems(self) -> list[str]:
+        return self.labels("system" if self.rates else "system_a")
+
+    def _require_ratings(self, place: Callable[[int], str]) -> None:
+        self._require(
+            "scale", lambda label: _number(label) in range(2, MAX_SCALE + 1), "a number of points like 7", place
+        )
+        for rows in map(self.take, positions_by(self["question"]).values()):
+            rows._require_one_scale(place)
+
+    def _require_one_scale(self, place: Callable[[int], str]) -> None:
+        top = self.numbers("scale")[0]
+        self._require("scale", lambda label: _number(label) == top, f"{top:g}, as earlier for this question", place)
+        self._require("rating", lambda label: 1 <= _number(label) <= top, f"a number from 1 to {top:g}", place)
 
     def _require(self, name: str, allowed: Callable[[str], bool], wanted: str, place: Callable[[int], str]) -> None:
         wrong = self.take(~self.values(name, allowed, bool))
@@ -149,11 +191,13 @@ class Judgments:
         """The rows again, as text, in the order of `columns`."""
         return zip(*(map(self.labels(name).__getitem__, self[name].tolist()) for name in self.columns), strict=True)
 
+    def sources(self) -> Codes:
+        """An item without a source is a cluster of its own."""
+        return np.where(self.values("source", bool, bool), self["source"], self["item"] + len(self.labels("source")))
+
     def votes(self) -> "Votes":
-        # An item without a source is a cluster of its own.
-        source = np.where(self.values("source", bool, bool), self["source"], self["item"] + len(self.labels("source")))
         score = self.values("choice", lambda label: FIRST_SCORES.get(label, math.nan), float)
-        return Votes(self["annotator"], self["item"], source, self["system_a"], self["system_b"], score)
+        return Votes(self["annotator"], self["item"], self.sources(), self["system_a"], self["system_b"], score)
 
 
 def _number(label: str) -> float:
@@ -184,8 +228,7 @@ class Votes(NamedTuple):
         return np.where(self.first == system, self.first_score, 1 - self.first_score)
 
     def clusters(self) -> Clusters:
-        one_source = bool((self.source == self.source[:1]).all())
-        return Clusters.of(self.annotator, self.item if one_source else self.source)
+        return clusters_of(self.annotator, self.item, self.source)
 
     def matchups(self) -> Codes:
         """One code for each two systems, whichever came first."""
@@ -194,6 +237,10 @@ class Votes(NamedTuple):
     def units(self) -> Codes:
         """One code for each pair judged. Some files reuse an item's name for every two systems."""
         return renumber(self.item * MAX_SYSTEMS**2 + self.matchups())
+
+
+def clusters_of(annotator: Codes, item: Codes, source: Codes) -> Clusters:
+    return Clusters.of(annotator, item if (source == source[:1]).all() else source)
 
 
 def positions_by(codes: Codes) -> dict[int, Codes]:

@@ -8,23 +8,24 @@ import re
 import zipfile
 import zlib
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from pydantic import ValidationError
 
 from evalsite.errors import UserError
-from surveys.analysis.judgments import REQUIRED, Judgments, encode, is_known
+from surveys.analysis.judgments import CHOICE_COLUMNS, RATING_COLUMNS, Judgments, encode, is_known
 from surveys.analysis.record import Record
 
 BUNDLE_JUDGMENTS, BUNDLE_RECORD = "judgments.csv", "study.json"
 MAX_BYTES = 2_000_000_000
 MAX_ARRAY_BYTES = 500_000_000  # a JSON array is parsed whole
-MAX_CELL = 10_000_000
+MAX_LINE = 10_000_000
 MAX_TITLE_LINES = 50
 SEPARATORS = ",;\t|"
 ARENA_WINNERS = {"model_a": "a", "model_b": "b", "tie": "tie", "tie (bothbad)": "tie", "both_bad": "tie"}
-ARENA_COLUMNS = (*REQUIRED, "status", "words_a", "words_b")
+ARENA_COLUMNS = (*CHOICE_COLUMNS, "status", "words_a", "words_b")
 SPREADSHEET_GUARD = re.compile(r"^'(?=[=+\-@\t\r])")
 
 
@@ -71,17 +72,33 @@ def _read_text(file: IO[bytes], size: int) -> Judgments:
             _limit(size, MAX_ARRAY_BYTES)
             return _from_records(enumerate(_parse_json(text.read(), 1), 1), "Record")
         if start[0] == "{":
-            lines = ((number, _parse_json(line, number)) for number, line in enumerate(text, 1) if line.strip())
+            lines = ((number, _parse_json(line, number)) for number, line in enumerate(_lines(text), 1) if line.strip())
             return _from_records(lines, "Line")
-        return _read_csv(text)
+        return _read_csv(_lines(text))
     except UnicodeDecodeError:
         raise UserError("The file is not UTF-8 text. In a spreadsheet, save it as “CSV UTF-8”.") from None
     finally:
         text.detach()
 
 
+def _lines(text: IO[str]) -> Iterator[str]:
+    while line := text.readline(MAX_LINE):
+        if len(line) == MAX_LINE:
+            raise UserError(f"A line is longer than {MAX_LINE:,} characters, which is the limit.")
+        yield line
+
+
 def _column_name(heading: str) -> str:
     return re.sub(r"[\s-]+", "_", heading.strip().casefold())
+
+
+def _kind(names: list[str]) -> tuple[str, ...]:
+    """The columns required of the kind of judgment that these names come closest to."""
+    return max(CHOICE_COLUMNS, RATING_COLUMNS, key=lambda required: len(set(required) & set(names)))
+
+
+def _missing(names: list[str]) -> list[str]:
+    return [name for name in _kind(names) if name not in names]
 
 
 def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
@@ -91,22 +108,23 @@ def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
         for separator in SEPARATORS:
             cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
             names = [_column_name(cell) for cell in cells]
-            if set(REQUIRED) <= set(names):
+            if not _missing(names):
                 return number, separator, names
-            closest = max(closest, names, key=lambda found: len(set(REQUIRED) & set(found)))
-    missing = ", ".join(name for name in REQUIRED if name not in closest)
-    raise UserError(f"The header has no column named {missing}. Judgments need the columns {', '.join(REQUIRED)}.")
+            closest = min(closest, names, key=lambda found: len(_missing(found)))
+    missing, required = ", ".join(_missing(closest)), ", ".join(_kind(closest))
+    raise UserError(f"The header has no column named {missing}. Judgments need the columns {required}.")
 
 
 def _read_csv(text: Iterator[str]) -> Judgments:
     header_line, separator, names = _find_header(text)
-    wanted = [name if is_known(name) else None for name in names]
-    for name in filter(None, wanted):
-        if names.count(name) > 1:
+    required = _kind(names)
+    wanted = [name if is_known(name, required) else None for name in names]
+    for name, count in Counter(filter(None, wanted)).items():
+        if count > 1:
             raise UserError(f"Line {header_line}: the header has two columns named {name}.")
-    csv.field_size_limit(MAX_CELL)  # files often carry the judged texts too
+    csv.field_size_limit(MAX_LINE)  # files often carry the judged texts too
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    lines, width, choice = array("I"), len(names), names.index("choice")
+    lines, width, item = array("I"), len(names), names.index("item")
 
     def rows() -> Iterator[list[str]]:
         line = header_line + 1
@@ -119,7 +137,7 @@ def _read_csv(text: Iterator[str]) -> Judgments:
                             f"Text that holds the separator must be in double quotes."
                         )
                     row = (row + [""] * width)[:width]
-                if row[choice].strip() or "".join(row).strip():
+                if row[item].strip() or "".join(row).strip():
                     lines.append(line)
                     yield row
                 line = header_line + reader.line_num + 1
@@ -133,9 +151,9 @@ def _read_csv(text: Iterator[str]) -> Judgments:
 
 def _with_distinct_names(judgments: Judgments) -> Judgments:
     """Refuse names that may be one name typed in two ways, since either guess would change the result."""
-    for column in ("system_a", "question"):
+    for labels in (judgments.systems, judgments.labels("question")):
         spellings: dict[str, str] = {}
-        for label in judgments.labels(column):
+        for label in labels:
             other = spellings.setdefault(" ".join(label.casefold().split()), label)
             if other != label:
                 raise UserError(
@@ -159,8 +177,10 @@ def _from_records(records: Iterable[tuple[int, Any]], noun: str) -> Judgments:
     remaining = iter(records)
     head = list(itertools.islice(remaining, 1))
     keys = list(head[0][1]) if head and isinstance(head[0][1], dict) else []
-    arena = "system_a" not in keys
-    names = ARENA_COLUMNS if arena else tuple(dict.fromkeys([*REQUIRED, *filter(is_known, keys)]))
+    arena, required = "annotator" not in keys, _kind(keys)
+    names = (
+        ARENA_COLUMNS if arena else tuple(dict.fromkeys([*required, *(key for key in keys if is_known(key, required))]))
+    )
     numbers = array("I")
 
     def rows() -> Iterator[list[str]]:
@@ -172,7 +192,7 @@ def _from_records(records: Iterable[tuple[int, Any]], noun: str) -> Judgments:
             if any(isinstance(cell, list | dict) for cell in cells):
                 raise UserError(f"{place} has a list or an object where a name or a choice belongs.")
             numbers.append(number)
-            yield ["" if cell is None else str(cell)[:MAX_CELL].encode(errors="replace").decode() for cell in cells]
+            yield ["" if cell is None else str(cell)[:MAX_LINE].encode(errors="replace").decode() for cell in cells]
 
     return Judgments.checked(encode(names, rows()), lambda row: f"{noun} {numbers[row]}")
 

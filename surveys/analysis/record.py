@@ -1,6 +1,6 @@
 """What is known about a study besides its judgments. It travels in the bundle, so that verdicts can be reproduced."""
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from surveys.analysis.plan import Plan
 
@@ -13,9 +13,9 @@ class Record(BaseModel):
     name: str = ""
     notes: str = ""
     plan: Plan = Plan()
-    questions: tuple[str, ...] = ()
+    questions: tuple[str, ...] = Field(default=(), max_length=100)
     """In the study's order, whether or not they have judgments yet."""
-    planned_judgments: NonNegativeInt = 0
+    planned_judgments: int = Field(default=0, ge=0, le=10**9)
     """For each question, as at launch; 0 where no size was planned."""
     extended: bool = False
     reopened: bool = False

@@ -1,6 +1,6 @@
 """What an analysis finds. These classes are the analysis JSON, and what every page and export shows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from surveys.analysis.looks import Look
@@ -156,21 +156,24 @@ class Flow:
 
 
 @dataclass
-class Analysis:
+class Findings:
     name: str
     plan: Plan
     interim: bool
-    level: float
-    """The level at which the latest verdicts are given, and one less the confidence of the rates' intervals."""
     looks: list[Look]
-    looks_taken: int
     simulated: bool
     sample: bool
     flow: list[Flow]
     participants: list[tuple[str, int]]
     changes: list[str]
-    questions: list[Question]
-    stage: str = ""
-    warnings: list[str] = field(default_factory=list)
+    stage: str
+    warnings: list[str]
     """What every copy of these figures must carry."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+
+
+@dataclass
+class Analysis(Findings):
+    level: float
+    """The level at which the latest verdicts are given, and one less the confidence of the rates' intervals."""
+    questions: list[Question]

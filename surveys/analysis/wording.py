@@ -1,5 +1,6 @@
 """The findings in plain sentences. None of them lets "not significant" read as "no effect"."""
 
+from surveys.analysis.clustering import Codes, distinct, renumber
 from surveys.analysis.results import Analysis, Comparison, Contrast, Difference, Interval, Measure
 
 SIMULATED = "Simulated judgments: these figures come from a program, not from people."
@@ -59,9 +60,10 @@ def comparison_sentence(found: Comparison, analysis: Analysis) -> str:
     return f"No clear winner between {leader} and {other}: {leader} was chosen {figures}; {why}."
 
 
-def caveat(annotators: int, items: int, sources: int) -> str:
+def caveat(annotator: Codes, item: Codes, source: Codes, noun: str) -> str:
+    annotators, items, sources = (distinct(renumber(codes)) for codes in (annotator, item, source))
     only = ["this one annotator"] * (annotators == 1)
-    only += ["this one pair"] if items == 1 else ["this one source dialogue"] * (sources == 1)
+    only += [f"this one {noun}"] if items == 1 else ["this one source dialogue"] * (sources == 1)
     return f"This holds only for {' and '.join(only)}." if only else ""
 
 

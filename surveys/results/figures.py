@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import Any, Literal, NamedTuple
 
+from surveys.analysis.ratings import RatedSystem
 from surveys.analysis.results import Comparison, System
 from surveys.analysis.wording import percent, percent_range
 
@@ -177,6 +178,22 @@ def ranking(systems: Sequence[System]) -> Figure:
             *_estimate(y + 16, value, bounds and (chance(bounds[0]), chance(bounds[1])), "mark"),
         ]
     figure.shapes += _axis(figure.height - 6, ["0%", "25%", "50%", "75%", "100%"])
+    return figure
+
+
+def mean_ratings(systems: Sequence[RatedSystem], scale: int) -> Figure:
+    def share(rating: float) -> float:
+        return (rating - 1) / (scale - 1)
+
+    figure = Figure(f"Each system's mean rating from 1 to {scale}, with its interval", ROW * len(systems) + 20)
+    for row, system in enumerate(systems):
+        y, mean, bounds = ROW * row + 16, system.mean or 1, system.interval
+        figure.shapes += [
+            Text(LEFT, y, _short(system.name, 24)),
+            Text(RIGHT, y, f"{mean:.2f}", "end", "soft"),
+            *_estimate(y + 16, share(mean), bounds and (share(bounds[0]), share(bounds[1])), "mark"),
+        ]
+    figure.shapes += _axis(figure.height - 6, ["1", f"{(scale + 1) / 2:g}", str(scale)])
     return figure
 
 

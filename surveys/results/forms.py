@@ -36,7 +36,7 @@ class PlannerForm(forms.Form):
     hourly_cost = forms.FloatField(help_text="Pay and the panel's fee, in any currency.")
     cost_per_pair = forms.FloatField(help_text="Of making one more pair, if any.")
     pilot = forms.ModelChoiceField(
-        Study.objects.exclude(launched_at=None),
+        Study.objects.filter(design_data__kind="pairs", launched_at__isnull=False),
         required=False,
         empty_label="None",
         help_text="A pilot study replaces the next three figures, and the seconds per pair, with its own.",

@@ -1,14 +1,15 @@
 """A study's judgments from the database, as the table that `analyze` reads from its export."""
 
 import io
+from operator import itemgetter
 
 import numpy as np
 
+from surveys import exports
 from surveys.analysis.clustering import Codes
-from surveys.analysis.judgments import Column, Judgments, encode
+from surveys.analysis.judgments import RATING_COLUMNS, Column, Judgments, encode, is_known
 from surveys.analysis.readers import read_judgments
 from surveys.analysis.record import Record
-from surveys.exports import GROUPS
 from surveys.models import Annotator, Item, Judgment, Response, Study, Upload
 from surveys.results.measuring import measures_of
 from surveys.results.records import record_of
@@ -21,7 +22,12 @@ def load(subject: Study | Upload, described: bool = False) -> tuple[Judgments, R
         return read_judgments(io.BytesIO(subject.data))
     # The record comes first: a study that fills in between is then shown as interim, not as cut short.
     record = record_of(subject, described)
-    return judgments_of(subject), record
+    return (_ratings_of if subject.design.rates else judgments_of)(subject), record
+
+
+def _ratings_of(study: Study) -> Judgments:
+    names = [name for name in exports.columns(study) if is_known(name, RATING_COLUMNS)]
+    return Judgments.checked(encode(names, map(itemgetter(*names), exports.judgment_rows(study))))
 
 
 def judgments_of(study: Study) -> Judgments:
@@ -47,7 +53,7 @@ def judgments_of(study: Study) -> Judgments:
     of_annotator = encode(
         ["pk", "annotator", "group", *backgrounds],
         (
-            (pk, Annotator.label(number), GROUPS[group], *(answers or [""] * len(backgrounds)))
+            (pk, Annotator.label(number), exports.GROUPS[group], *(answers or [""] * len(backgrounds)))
             for pk, number, group, answers in people
         ),
     )

@@ -4,8 +4,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from surveys.analysis.results import Analysis, Question
-from surveys.results import tables
+from surveys.analysis.analyze import AnyAnalysis
+from surveys.analysis.ratings import RatingAnalysis
+from surveys.results import ratings, tables
 from surveys.results.tables import Table
 
 LATEX = str.maketrans(
@@ -28,19 +29,32 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]|#$~&]|<(?! )|^[>+=-](?!\d)", r"\\\g<0>", one_line(text))
 
 
-def _sections(analysis: Analysis) -> Iterator[tuple[str, Table]]:
-    for question in analysis.questions:
-        yield from ((question.question, table) for table in tables.of_question(question, analysis))
-    yield from (("", table) for table in tables.of_study(analysis))
+def _parts(analysis: AnyAnalysis) -> Iterator[tuple[str, list[str], list[Table]]]:
+    """Each question with its sentences and tables, then the tables of the whole study under no heading."""
+    whole = tables.of_study(analysis)
+    if isinstance(analysis, RatingAnalysis):
+        for rated in analysis.questions:
+            yield rated.question, [gap.sentence for gap in rated.differences], ratings.of_question(rated, analysis)
+        whole = [ratings.personalities(analysis)] * bool(analysis.personalities) + whole
+    else:
+        for question in analysis.questions:
+            sentences = [f"{found.sentence} {found.caveat}" for found in question.comparisons]
+            sentences += [found.sentence for found in (question.side_bias, question.length) if found]
+            yield question.question, sentences, tables.of_question(question, analysis)
+    yield "", [], whole
 
 
-def _caption(question: str, table: Table, analysis: Analysis) -> str:
+def _sections(analysis: AnyAnalysis) -> Iterator[tuple[str, Table]]:
+    return ((question, table) for question, _, found in _parts(analysis) for table in found)
+
+
+def _caption(question: str, table: Table, analysis: AnyAnalysis) -> str:
     """Tables get pasted into papers one at a time, so each carries the warnings."""
     title = f"{table.caption}: “{question}”" if question else f"{table.caption}."
     return " ".join(filter(None, [title, table.note, *analysis.warnings]))
 
 
-def latex(analysis: Analysis) -> str:
+def latex(analysis: AnyAnalysis) -> str:
     lines = [r"% Needs \usepackage{booktabs} and \usepackage{graphicx}."]
     for question, table in _sections(analysis):
         header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [table.header, *table.rows])
@@ -58,7 +72,7 @@ def latex(analysis: Analysis) -> str:
     return "\n".join(lines) + "\n"
 
 
-def markdown(analysis: Analysis) -> str:
+def markdown(analysis: AnyAnalysis) -> str:
     lines = []
     for question, table in _sections(analysis):
         header, *rows = (f"| {' | '.join(map(markdown_text, row))} |" for row in [table.header, *table.rows])
@@ -78,18 +92,12 @@ def _wrapped(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(one_line(text), 110, initial_indent=indent, subsequent_indent=indent)
 
 
-def _sentences(question: Question) -> Iterator[str]:
-    yield from (f"{found.sentence} {found.caveat}" for found in question.comparisons)
-    yield from (found.sentence for found in (question.side_bias, question.length) if found)
-
-
-def plain(analysis: Analysis) -> str:
+def plain(analysis: AnyAnalysis) -> str:
     lines = [line for text in [*analysis.warnings, analysis.stage, *analysis.notes] for line in _wrapped(text)]
-    for question in analysis.questions:
-        title = one_line(question.question)
-        lines += ["", title, "=" * min(len(title), 110)]
-        lines += [line for sentence in _sentences(question) for line in _wrapped(sentence)]
-        lines += [line for table in tables.of_question(question, analysis) for line in _plain_table(table)]
-    lines += [line for table in tables.of_study(analysis) for line in _plain_table(table)]
+    for question, sentences, found in _parts(analysis):
+        if title := one_line(question):
+            lines += ["", title, "=" * min(len(title), 110)]
+        lines += [line for sentence in sentences for line in _wrapped(sentence)]
+        lines += [line for table in found for line in _plain_table(table)]
     lines += [line for change in analysis.changes for line in _wrapped(f"Changed after launch: {change}")]
     return "\n".join(lines).strip("\n")

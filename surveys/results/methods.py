@@ -1,28 +1,48 @@
 """Drafts for a paper, filled from the record. What the record does not hold is left out or blank, never guessed."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 
+from surveys.analysis.analyze import AnyAnalysis
+from surveys.analysis.ratings import RatedQuestion, RatingAnalysis
 from surveys.analysis.record import Record
-from surveys.analysis.results import Analysis, Question
+from surveys.analysis.results import Question
 from surveys.analysis.wording import confidence, counted
 from surveys.results.markup import markdown_text
 from surveys.results.tables import number
+
+ALL = slice(None)
 
 
 def _join(*sentences: str | None) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _annotators(analysis: Analysis, status: str) -> int:
+def _annotators(analysis: AnyAnalysis, status: str) -> int:
     return sum(flow.annotators for flow in analysis.flow if flow.status == status)
 
 
-def _aggregation(analysis: Analysis) -> str:
+def _aggregation(analysis: AnyAnalysis) -> str:
+    if isinstance(analysis, RatingAnalysis):
+        return "We report each system's mean rating." + (
+            " A text's personality counted as recognised if more than half of its annotators rated the matching "
+            "statement above its opposite, as in Oraby et al. (2018)." * bool(analysis.personalities)
+        )
     ties = "left out" if analysis.plan.ties == "drop" else "counted as half a win for each side"
     return f"A system's preference rate is the share of judgments in which it was chosen, with ties {ties}."
 
 
-def _inference(analysis: Analysis, questions: list[Question]) -> str:
+def _inference(analysis: AnyAnalysis, only: slice = ALL) -> str:
+    if isinstance(analysis, RatingAnalysis):
+        family = sum(gap.p_value is not None for rated in analysis.questions for gap in rated.differences)
+        return (
+            f"The {confidence(analysis.plan.alpha)} intervals use a variance clustered by annotator and by source, "
+            "with small-sample corrections."
+        ) + bool(family) * (
+            " Differences between systems were tested likewise, two-sided, and Holm's method held the error rate over "
+            f"{counted(family, 'comparison')} at {analysis.plan.alpha:g}."
+        )
+    questions = analysis.questions[only]
     comparisons = [found for question in questions for found in question.comparisons]
     methods = {found.method for found in comparisons}
     family = sum(found.p_value is not None for question in analysis.questions for found in question.comparisons)
@@ -46,7 +66,10 @@ def _inference(analysis: Analysis, questions: list[Question]) -> str:
     )
 
 
-def _agreement(question: Question) -> str:
+def _agreement(question: Question | RatedQuestion) -> str:
+    if isinstance(question, RatedQuestion):
+        alpha = f"For “{question.question}”, Krippendorff's alpha for interval data was {number(question.alpha)}."
+        return alpha * (question.alpha is not None)
     found = question.agreement.get("within_comparisons") or question.agreement.get("system")
     if not found or found.alpha is None:
         return ""
@@ -57,11 +80,14 @@ def _agreement(question: Question) -> str:
     )
 
 
-def paragraph(analysis: Analysis, record: Record) -> str:
+def paragraph(analysis: AnyAnalysis, record: Record) -> str:
     facts, questions = record.facts, analysis.questions
     people = counted(_annotators(analysis, "counted"), "simulated annotator" if analysis.simulated else "annotator")
     judgments = counted(sum(question.judgments for question in questions), "judgment")
-    pairs = counted(max((question.items for question in questions), default=0), "pair")
+    pairs = counted(
+        max((question.items for question in questions), default=0),
+        "text" if isinstance(analysis, RatingAnalysis) else "pair",
+    )
     excluded = _annotators(analysis, "excluded")
     return _join(
         *analysis.warnings,
@@ -71,10 +97,10 @@ def paragraph(analysis: Analysis, record: Record) -> str:
         * bool(record.questions),
         *(facts.get(topic) for topic in ("interface", "assignment", "recruitment", "training", "quality")),
         f"Judgments by {counted(excluded, 'annotator')} were excluded." * bool(excluded),
-        "The size, the main question and the rules for ties and exclusion were fixed before launch."
+        "The size, the main question and the rules for analysis and exclusion were fixed before launch."
         * bool(record.planned_judgments),
         _aggregation(analysis),
-        _inference(analysis, questions),
+        _inference(analysis),
         analysis.stage * (not analysis.interim),
         *map(_agreement, questions),
         *(f"Changed after launch: {change}" for change in analysis.changes),
@@ -82,9 +108,9 @@ def paragraph(analysis: Analysis, record: Record) -> str:
     )
 
 
-def datasheet(analysis: Analysis, record: Record) -> str:
+def datasheet(analysis: AnyAnalysis, record: Record) -> str:
     """Markdown, numbered as in the Human Evaluation Datasheet of Shimorina and Belz (2022)."""
-    facts, own = record.facts, bool(record.planned_judgments)
+    facts, own, rated = record.facts, bool(record.planned_judgments), isinstance(analysis, RatingAnalysis)
     sections: dict[str, dict[str, str | None]] = {
         "1 Paper and resources": {"1.1 Paper": "", "1.2 Resources": "", "1.3 Contact": ""},
         "2 Systems": {
@@ -113,25 +139,25 @@ def datasheet(analysis: Analysis, record: Record) -> str:
             "3.3.8 Range of conditions": "",
         },
     }
-    for position, question in enumerate(analysis.questions, 1):
-        options = facts.get(f"options {position}", "")
+    asked: Sequence[Question | RatedQuestion] = analysis.questions
+    for position, question in enumerate(asked, 1):
         sections[f"4 Quality criterion {position}"] = {
             "4.1.1 Type of quality": "",
             "4.1.2 Aspect of the output": "",
             "4.1.3 Frame of reference": "",
             "4.2.1 Objective or subjective": "Subjective." * own,
-            "4.2.2 Absolute or relative": "Relative.",
+            "4.2.2 Absolute or relative": "Absolute." if rated else "Relative.",
             "4.2.3 Intrinsic or extrinsic": "Intrinsic." * own,
             "4.3.1 Name shown to evaluators": "",
             "4.3.2 Definition shown to evaluators": facts.get(f"definition {position}"),
-            "4.3.3 Size of the scale": options and str(options.count(",") + 1),
-            "4.3.4 Possible values": options,
+            "4.3.3 Size of the scale": facts.get(f"size {position}"),
+            "4.3.4 Possible values": facts.get(f"options {position}"),
             "4.3.5 How the scale was shown": "Multiple-choice options." * own,
             "4.3.6 Task, if there was no scale": "N/A" * own,
             "4.3.7 Exact wording": question.question * own,
-            "4.3.8 Form of elicitation": "Relative quality estimation.",
+            "4.3.8 Form of elicitation": "" if rated else "Relative quality estimation.",
             "4.3.9 Aggregation": _aggregation(analysis),
-            "4.3.10 Effect size and significance": _inference(analysis, [question]),
+            "4.3.10 Effect size and significance": _inference(analysis, slice(position - 1, position)),
             "4.3.11 Agreement": _agreement(question),
         }
     sections["5 Ethics"] = dict.fromkeys(

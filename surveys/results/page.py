@@ -5,9 +5,11 @@ from typing import Any
 
 from django.utils.safestring import mark_safe
 
+from surveys.analysis.analyze import AnyAnalysis
+from surveys.analysis.ratings import RatingAnalysis
 from surveys.analysis.results import Analysis, Question
 from surveys.analysis.wording import SAMPLE, SIMULATED, confidence, counted, percent
-from surveys.results import figures, tables
+from surveys.results import figures, ratings, tables
 from surveys.results.tables import Table, number
 
 MAX_LEADS = 30
@@ -117,13 +119,23 @@ def _question(question: Question, analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def page_context(analysis: Analysis) -> dict[str, Any]:
-    main_first = sorted(analysis.questions, key=lambda question: not question.main)
-    return {
+def _rated(analysis: RatingAnalysis) -> dict[str, Any]:
+    rated = [
+        (q, drawn(figures.mean_ratings(q.systems[:MAX_LEADS], q.scale or 2)), ratings.of_question(q, analysis))
+        for q in analysis.questions
+    ]
+    return {"rated": rated, "personalities": ratings.personalities(analysis)}
+
+
+def page_context(analysis: AnyAnalysis) -> dict[str, Any]:
+    shared = {
         "analysis": analysis,
         # A study's own page already says that it is simulated, or uses the sample.
         "study_warnings": [text for text in analysis.warnings if text not in (SIMULATED, SAMPLE)],
-        "confidence": confidence(analysis.level),
-        "sections": [_question(question, analysis) for question in main_first],
         "study_tables": tables.of_study(analysis),
     }
+    if isinstance(analysis, RatingAnalysis):
+        return shared | _rated(analysis)
+    main_first = sorted(analysis.questions, key=lambda question: not question.main)
+    sections = [_question(question, analysis) for question in main_first]
+    return shared | {"confidence": confidence(analysis.level), "sections": sections}

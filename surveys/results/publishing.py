@@ -8,13 +8,13 @@ from pathlib import Path
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-from surveys.analysis.analyze import analyze, to_json
+from generation.formats.writers import as_csv
+from surveys.analysis.analyze import AnyAnalysis, analyze, to_json
 from surveys.analysis.judgments import Judgments
+from surveys.analysis.ratings import RatingAnalysis
 from surveys.analysis.readers import BUNDLE_JUDGMENTS, BUNDLE_RECORD, read_judgments
 from surveys.analysis.record import Record
-from surveys.analysis.results import Analysis
 from surveys.analysis.wording import confidence
-from surveys.exports import as_csv
 from surveys.models import Study, Upload
 from surveys.results import figures, markup, methods
 from surveys.results.loading import load
@@ -23,14 +23,21 @@ from surveys.results.page import MAX_LEADS, page_context
 STYLESHEETS = ("base.css", "site.css", "results.css")
 
 
-def report(analysis: Analysis, record: Record) -> str:
+def report(analysis: AnyAnalysis, record: Record) -> str:
     """One HTML file that needs no other."""
     styles = "\n".join(Path(str(finders.find(name))).read_text("utf-8") for name in STYLESHEETS)
     context = {"styles": styles, "methods": methods.paragraph(analysis, record), "open": True}
     return render_to_string("results/report.html", page_context(analysis) | context)
 
 
-def _figures(analysis: Analysis) -> Iterable[tuple[str, figures.Figure]]:
+def _figures(analysis: AnyAnalysis) -> Iterable[tuple[str, figures.Figure]]:
+    if isinstance(analysis, RatingAnalysis):
+        what = f"Mean ratings, with {confidence(analysis.plan.alpha)} intervals."
+        for number, rated in enumerate(analysis.questions, 1):
+            if rated.systems and rated.scale:
+                means = figures.mean_ratings(rated.systems, rated.scale)
+                yield f"question-{number}", means.captioned([rated.question, what, *analysis.warnings])
+        return
     for number, question in enumerate(analysis.questions, 1):
         if not question.comparisons:
             continue
@@ -44,7 +51,7 @@ def _figures(analysis: Analysis) -> Iterable[tuple[str, figures.Figure]]:
             yield f"question-{number}-ranking", ranking.captioned([question.question, what, *analysis.warnings])
 
 
-def _files(analysis: Analysis, record: Record) -> dict[str, str | bytes]:
+def _files(analysis: AnyAnalysis, record: Record) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {
         "report.html": report(analysis, record),
         "analysis.json": to_json(analysis) + "\n",
@@ -65,7 +72,7 @@ def pack(judgments: Judgments, record: Record) -> bytes:
         archive.writestr(BUNDLE_RECORD, record.model_dump_json(indent=2))
         with archive.open(BUNDLE_JUDGMENTS, "w", force_zip64=True) as table:
             for block in as_csv(names, (dict(zip(names, row, strict=True)) for row in judgments.cells())):
-                table.write(block.encode())
+                table.write(block)
     return buffer.getvalue()
 
 

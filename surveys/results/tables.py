@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from surveys.analysis.results import Agreement, Analysis, Comparison, Contrast, Question, Share
+from surveys.analysis.results import Agreement, Analysis, Comparison, Contrast, Findings, Question, Share
 from surveys.analysis.wording import confidence, p_text, percent, percent_range, points_range
 
 MAX_MATRIX_SYSTEMS = 25
@@ -23,7 +23,7 @@ def number(value: float | None, digits: int = 2) -> str:
     return "n/a" if value is None else f"{value:z,.{digits}f}"
 
 
-def _with_range(value: float | None, interval: tuple[float, float] | None, digits: int = 2) -> str:
+def with_range(value: float | None, interval: tuple[float, float] | None, digits: int = 2) -> str:
     return number(value, digits) + (f" ({' to '.join(number(end, digits) for end in interval)})" if interval else "")
 
 
@@ -74,7 +74,7 @@ def contingency(found: Contrast, analysis: Analysis) -> Table:
         "One row is empty, so there is nothing to test."
         if found.fisher_p is None
         else f"Fisher's exact test, which assumes independent votes: two-sided p {_p_relation(found.fisher_p)}, odds "
-        f"ratio {_with_range(found.odds_ratio, found.odds_interval)}. Allowing for annotators and pairs: {allowing}. "
+        f"ratio {with_range(found.odds_ratio, found.odds_interval)}. Allowing for annotators and pairs: {allowing}. "
         f"Ranges are {level} intervals.",
     )
 
@@ -93,7 +93,7 @@ def _contrasts(caption: str, rows: tuple[str, str], named: Iterable[tuple[str, C
                 name,
                 *(f"{wins:,} to {losses:,}" for wins, losses in found.table),
                 p_text(found.fisher_p),
-                _with_range(found.odds_ratio, found.odds_interval),
+                with_range(found.odds_ratio, found.odds_interval),
                 "n/a" if found.difference.p_value is None else points_range(found.difference.interval),
                 p_text(found.difference.p_value),
                 p_text(found.p_holm),
@@ -132,7 +132,7 @@ def standings(question: Question, analysis: Analysis) -> Table | None:
                 *_counts(system.wins, system.losses, system.ties),
                 percent(system.win_rate, 1),
                 number(system.best_worst),
-                _with_range(system.strength, system.strength_interval),
+                with_range(system.strength, system.strength_interval),
             ]
             for system in systems
         ],
@@ -157,7 +157,7 @@ def win_matrix(question: Question) -> Table | None:
 
 def agreement(question: Question, analysis: Analysis) -> Table:
     def row(name: str, found: Agreement) -> list[str]:
-        alpha = _with_range(found.alpha, found.alpha_interval, 3)
+        alpha = with_range(found.alpha, found.alpha_interval, 3)
         return [name, f"{found.items:,}", percent(found.raw, 1), alpha, number(found.kappa, 3)]
 
     names = {
@@ -245,7 +245,7 @@ def of_question(question: Question, analysis: Analysis) -> list[Table]:
     return [table for table in tables if table and table.rows]
 
 
-def of_study(analysis: Analysis) -> list[Table]:
+def of_study(analysis: Findings) -> list[Table]:
     tables = [
         Table("Participants", ["Stage", "People"], [[stage, f"{count:,}"] for stage, count in analysis.participants]),
         Table(

@@ -15,6 +15,7 @@ from surveys.analysis.clustering import Clusters
 from surveys.analysis.inference import estimate_gap, estimate_rate
 from surveys.analysis.looks import look_levels
 from surveys.analysis.planner import Needs, designs
+from surveys.analysis.ratings import majority_share
 
 ALPHA = 0.05
 ANNOTATORS = (5, 10, 30, 200)
@@ -105,6 +106,26 @@ def gap(world, rates, rng, kind):
     return found.p_value() < ALPHA, (low <= rates[0] - rates[1]) & (rates[0] - rates[1] <= high)
 
 
+def rated(world, mean, rng):
+    """Ratings on 7 points of two equal systems: whether they seem to differ, and whether the mean is covered."""
+    annotator, text = world.design(rng)
+    effects = [(world.annotator_sd, annotator), (world.pair_sd, text)]
+    logits = world.logit(mean) + sum(rng.normal(0, sd, (BATCH, codes.max() + 1))[:, codes] for sd, codes in effects)
+    outcomes, clusters = rng.binomial(6, special.expit(logits)) / 6, Clusters.of(annotator, text)
+    low, high = estimate_rate(outcomes, clusters, 1 / 6).interval(ALPHA)
+    found = estimate_gap(outcomes, clusters, text % 2, step=1 / 6)
+    return found.p_value() < ALPHA if found else np.zeros(0, bool), (low <= mean) & (mean <= high)
+
+
+def recognised(world, rate, rng):
+    """Whether the interval of the share of texts with a right majority holds that share over all such studies."""
+    annotator, text = world.design(rng)
+    outcomes = world.draw(rng, annotator, text, world.logit(rate))[0]
+    found = [majority_share(right, annotator, text, text, ALPHA) for right in outcomes]
+    truth = np.mean([share for share, _ in found])
+    return (np.array([low <= truth <= high for _, (low, high) in found]),)
+
+
 def shares(runs, study, *arguments):
     rng = np.random.default_rng(list(repr(arguments).encode()))
     batches = [study(*arguments[:2], rng, *arguments[2:]) for _ in range(runs // BATCH)]
@@ -170,6 +191,17 @@ def print_power(runs):
         print(f"| {annotators} x {each}, {pairs} | {' | '.join(cells)} |")
 
 
+def print_ratings(runs):
+    print("| Design | False differences: worst | Coverage of means: worst | Coverage of the ratio correct: worst |")
+    print("| --- | --- | --- | --- |")
+    for design in ("balanced", "unbalanced", "annotators vary most"):
+        sizes = list(itertools.product((5, 10, 30), (10, 40, 200), (0.5, 0.8)))
+        worlds = [(World(annotators, texts, **DESIGNS[design]), mean) for annotators, texts, mean in sizes]
+        false, covered = np.array([shares(runs, rated, *cell) for cell in worlds]).T
+        ratio = min(shares(runs // 5, recognised, *cell)[0] for cell in worlds)
+        print(f"| {design} | {false.max():.1f}% | {covered.min():.1f}% | {ratio:.1f}% |")
+
+
 def planned_world(design):
     return World(design.annotators, design.pairs, design.pairs_per_annotator, design.judgments)
 
@@ -196,3 +228,5 @@ if __name__ == "__main__":
     print_planner(arguments.runs)
     print()
     print_grid(arguments.runs, arguments.cells)
+    print()
+    print_ratings(arguments.runs // 2)

@@ -72,6 +72,9 @@ def test_the_guard_against_spreadsheet_formulas_is_taken_off():
         (HEADER.replace("\n", ",simulated\n") + "r,1,x,y,a,maybe\n", "true or false"),
         (HEADER.replace("\n", ",words_a\n") + "r,1,x,y,a,many\n", "must be a number"),
         (HEADER + "".join(f"r,1,x{n},y,a\n" for n in range(500)), "501 systems"),
+        (HEADER + "".join(f"r,1,x{n // 160},y{n % 160},a\n" for n in range(25_001)), "25,001 comparisons"),
+        (HEADER.strip() + "".join(f",background_{n}" for n in range(200)), "205 columns"),
+        (HEADER + "x" * 10_000_000, "A line is longer"),
         ('[{"a":\n}]', "Line 2 is not valid JSON"),
         ("[" * 100_000, "nested too deeply"),
         (json.dumps([BATTLE, 3]), "Record 2 must be a JSON object"),
@@ -82,7 +85,7 @@ def test_the_guard_against_spreadsheet_formulas_is_taken_off():
         (archive(judgments_csv=CLEAN, study_json='{"plan": {"alpha": 3}}'), "study.json, at plan.alpha"),
         (archive(judgments_csv=CLEAN, study_json="{}")[:-30], "cannot be unpacked"),
     ],
-    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "file",
 )
 def test_bad_files_get_a_message_with_the_place(content, message):
     with pytest.raises(UserError, match=message):

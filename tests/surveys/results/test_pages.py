@@ -78,7 +78,7 @@ def test_the_page_agrees_with_the_export_whatever_happened(researcher_client):
     study.refresh_from_db()
 
     shown = analyze(*load(study))
-    exported = analyze(*read_judgments(io.BytesIO("".join(exports.export(study, "csv")).encode())))
+    exported = analyze(*read_judgments(io.BytesIO(b"".join(exports.export(study, "csv")))))
     assert [flow.status for flow in shown.flow] == ["counted", "excluded", "practice"] and shown.flow == exported.flow
     for ours, theirs in zip(shown.questions, exported.questions, strict=True):
         ours.main, ours.measures = False, []
@@ -144,6 +144,8 @@ def test_who_may_see_what(client, researcher_client, admin_client):
         assert [user.get(url).status_code for user in (client, researcher_client, admin_client)] == [302, status, 200]
         assert admin_client.get(f"/studies/{draft.pk}/results/{ending}").status_code == 404
     upload(admin_client, THESIS)
+    assert researcher_client.post(f"/uploads/{Upload.objects.get().pk}/delete/").status_code == 404
+    Upload.objects.update(shared=True)
     assert researcher_client.post(f"/uploads/{Upload.objects.get().pk}/delete/").status_code == 403
 
 
@@ -155,6 +157,11 @@ def test_an_upload_is_analysed_kept_and_deleted(researcher_client):
     assert researcher_client.get(f"/uploads/{stored.pk}/bundle.zip").status_code == 200
     researcher_client.post(f"/uploads/{stored.pk}/delete/")
     assert not Upload.objects.exists()
+
+
+def test_an_upload_too_large_for_memory_is_read_from_disk(researcher_client, settings):
+    settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 10
+    assert "two-sided p = 0.619" in text(upload(researcher_client, THESIS))
 
 
 def test_a_bad_upload_names_its_line_and_stores_nothing(researcher_client):

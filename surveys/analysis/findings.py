@@ -1,0 +1,63 @@
+"""What every analysis says about its data, whether of choices or of ratings: counts, stage and warnings."""
+
+from surveys.analysis import wording
+from surveys.analysis.judgments import STATUSES, YES, Judgments, positions_by
+from surveys.analysis.looks import planned_looks
+from surveys.analysis.record import Record
+from surveys.analysis.results import Findings, Flow
+
+
+def by_question(judgments: Judgments, record: Record) -> dict[str, Judgments]:
+    """In the study's order, with the questions that nobody has answered yet."""
+    labels = judgments.labels("question")
+    found = {labels[code]: judgments.take(rows) for code, rows in positions_by(judgments["question"]).items()}
+    return {text: found.get(text, judgments.take(slice(0))) for text in (*record.questions, *found)}
+
+
+def findings(judgments: Judgments, record: Record, collected: int, may_stop: bool = False) -> Findings:
+    """`collected` counts the main question's judgments, and `may_stop` is whether a look has settled it."""
+    judged = judgments.having("status", "counted", "excluded")
+    simulated = record.simulated or len(judged.having("simulated", *YES)) > 0
+    sample = record.sample or len(judged.having("sample", *YES)) > 0
+    cut_short = collected < record.planned_judgments and not (record.collecting or may_stop)
+    planned = f"{record.planned_judgments:,} planned judgments for each question"
+    risk = "If the figures prompted that, false verdicts are likelier than stated."
+    warnings = {
+        wording.SIMULATED: simulated,
+        wording.SAMPLE: sample,
+        wording.INTERIM: record.collecting,
+        f"Unplanned stop: the study closed at {collected:,} of {planned}. {risk}": cut_short,
+        f"Unplanned extension: the study was extended past its {planned}. {risk}": record.extended,
+        f"Unplanned extension: the study was closed, gave its verdicts, and was reopened. {risk}": record.reopened,
+    }
+    empty = not len(judged.having("status", "counted"))
+    return Findings(
+        name=record.name,
+        plan=record.plan,
+        interim=record.collecting,
+        looks=planned_looks(record),
+        simulated=simulated,
+        sample=sample,
+        flow=[
+            Flow(status, rows.count_distinct("annotator"), len(rows))
+            for status in STATUSES
+            if len(rows := judgments.having("status", status))
+        ],
+        participants=list(record.flow),
+        changes=list(record.changes),
+        stage=_waiting(record, collected),
+        warnings=[text for text, applies in warnings.items() if applies],
+        notes=[record.notes] * bool(record.notes)
+        + [f"There are no counted judgments{' yet' * record.collecting}."] * empty,
+    )
+
+
+def _waiting(record: Record, collected: int) -> str:
+    if not record.collecting:
+        return ""
+    if collected >= record.planned_judgments:
+        return "Verdicts come when the extended study fills or is closed."
+    return (
+        f"Verdicts come when the study fills or is closed. It has {collected:,} of {record.planned_judgments:,} "
+        "planned judgments for each question. Stopping as soon as the figures look good would produce false winners."
+    )
