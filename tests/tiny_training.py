@@ -38,6 +38,7 @@ def save_tiny_bases(folder):
         "bart": tf.BartForConditionalGeneration(tf.BartConfig(d_model=32, init_std=0.1, **sides, **shared)),
         "gpt2": tf.GPT2LMHeadModel(tf.GPT2Config(n_embd=32, n_layer=1, n_head=2, n_positions=128, **shared)),
     }
+    models["bart"].generation_config.forced_bos_token_id = 1
     for kind, model in models.items():
         model.save_pretrained(folder / kind)
         tokenizer.save_pretrained(folder / kind)

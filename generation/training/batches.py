@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -17,10 +17,11 @@ _BATCHES_SORTED_TOGETHER = 4
 
 @dataclass(frozen=True)
 class Encoded:
-    """`target` begins with the token that the decoder starts from, which is not predicted."""
+    """`target` begins with `given` tokens that the decoder starts from, which are not predicted."""
 
     target: list[int]
     source: list[int]  # Empty for a language model.
+    given: int = field(default=1, repr=False)
 
 
 Batch = Sequence[Encoded]
@@ -55,10 +56,17 @@ def encoder_inputs(batch: Batch, device: torch.device) -> dict[str, Tensor]:
     return {"input_ids": padded.clamp(min=0), "attention_mask": (padded != IGNORED).long()}
 
 
+def decoder_opening(model: Any) -> list[int]:
+    """Pretrained BART always had <s> after its start token, and learned to ignore whatever stands there."""
+    forced = model.generation_config.forced_bos_token_id
+    return [model.config.decoder_start_token_id, *([] if forced is None else [forced])]
+
+
 def summed_loss(model: Any, batch: Batch, label_smoothing: float = 0) -> tuple[Tensor, int]:
     """Cross-entropy over the batch's predicted tokens, and their number."""
     targets = _pad([example.target for example in batch], IGNORED, model.device)
-    given, wanted = targets[:, :-1].clamp(min=0), targets[:, 1:]  # Trailing padding needs no mask in a decoder.
+    given = targets[:, :-1].clamp(min=0)  # Trailing padding needs no mask in a decoder.
+    wanted = _pad([[IGNORED] * e.given + e.target[e.given :] for e in batch], IGNORED, model.device)[:, 1:]
     if model.config.is_encoder_decoder:
         inputs = {**encoder_inputs(batch, model.device), "decoder_input_ids": given}
     else:

@@ -46,7 +46,8 @@ def evaluate(model: Any, tokenizer: Any, examples: Sequence[Encoded], texts: Seq
 @torch.no_grad()
 def greedy_replies(model: Any, tokenizer: Any, examples: Sequence[Encoded]) -> list[str]:
     replies = []
-    banned = [token for token in tokenizer.all_special_ids if token != tokenizer.eos_token_id]
+    allowed = (tokenizer.eos_token_id, model.generation_config.forced_bos_token_id)
+    banned = [token for token in tokenizer.all_special_ids if token not in allowed]
     with mixed_precision(model.device):
         for start in range(0, len(examples), BATCH_SIZE):
             inputs = encoder_inputs(examples[start : start + BATCH_SIZE], model.device)

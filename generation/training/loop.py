@@ -102,7 +102,7 @@ def _find_gradient(model: Any, batch: Batch, rows: int, settings: TrainingSettin
     # Dropout is seeded by the step, so a resumed run ends with the very weights of an unbroken one.
     torch.manual_seed(settings.seed * 1_000_003 + step)
     model.train().zero_grad()
-    total, tokens = 0.0, sum(len(example.target) - 1 for example in batch)
+    total, tokens = 0.0, sum(len(example.target) - example.given for example in batch)
     for start in range(0, len(batch), rows):
         with mixed_precision(model.device):
             loss, _ = summed_loss(model, batch[start : start + rows], settings.label_smoothing)

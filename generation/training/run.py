@@ -16,7 +16,7 @@ from generation.decoding.loading import load_pretrained, pick_device
 from generation.decoding.prompts import encode_line, encode_source
 from generation.metrics.flags import is_offensive
 from generation.training import baseline, controls
-from generation.training.batches import Encoded, by_length, schedule
+from generation.training.batches import Encoded, by_length, decoder_opening, schedule
 from generation.training.data import Example, TrainingData, replies
 from generation.training.evaluation import evaluate
 from generation.training.loop import Progress, fit
@@ -99,9 +99,10 @@ def _pretrained(settings: TrainingSettings) -> tuple[Any, Any, str]:
         raise UserError(f"{settings.base} cannot be the base of this kind of model. Choose {wanted}.")
     if settings.controls:
         controls.add_control_tokens(model, tokenizer)
-    # BART ships with a summariser's settings: four beams, a forced first token and blocked trigrams.
+    # BART ships with a summariser's settings: four beams and blocked trigrams.
     model.generation_config = GenerationConfig(
         decoder_start_token_id=getattr(model.config, "decoder_start_token_id", None),
+        forced_bos_token_id=model.generation_config.forced_bos_token_id,
         eos_token_id=tokenizer.eos_token_id,
         pad_token_id=tokenizer.pad_token_id,
     )
@@ -115,11 +116,11 @@ def _encode(
     rng = random.Random(seed)
     encoded = []
     for example in examples:
-        start, source = tokenizer.eos_token_id, []
+        opening, source = [tokenizer.eos_token_id], []
         if model.config.is_encoder_decoder:
-            start = model.config.decoder_start_token_id
+            opening = decoder_opening(model)
             tokens = labeller.some_tokens(example.text, rng) if labeller else []
             source = encode_source(tokenizer, example.persona, example.history, tokens, tokenizer.model_max_length)
-        target = [start, *encode_line(tokenizer, example.text), tokenizer.eos_token_id]
-        encoded.append(Encoded(target[:TARGET_TOKENS], source))
+        target = [*opening, *encode_line(tokenizer, example.text), tokenizer.eos_token_id]
+        encoded.append(Encoded(target[:TARGET_TOKENS], source, len(opening)))
     return encoded

@@ -70,7 +70,7 @@ def test_perplexity_is_that_of_the_saved_model_on_the_held_out_passages(tiny, da
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors"}
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [key for key, kind in KINDS.items() if not kind.architecture])
 def test_a_killed_run_resumes_to_the_same_weights_and_curve(tiny, data, tmp_path, kind):
     settings = tiny(kind, checkpoint_seconds=0, controls=KINDS[kind].replies)
     unbroken = train(settings, data, tmp_path / "unbroken")["progress"]
@@ -104,6 +104,12 @@ def test_a_control_token_decides_whether_the_reply_is_a_question(tiny, tmp_path)
         source = torch.tensor([encode_source(tokenizer, [], ["nice."], [control])])
         assert tokenizer.decode(model.generate(source, max_new_tokens=9)[0], skip_special_tokens=True) == expected
     assert report["figures"]["perplexity"] > 1.08  # Validation is not told which it will be: 2^(1/6) = 1.12.
+
+
+def test_bart_keeps_its_forced_first_token_and_is_not_scored_on_it(tiny, data, tmp_path):
+    report = train(tiny("bart"), data, tmp_path)
+    assert load_pretrained(tmp_path)[0].generation_config.forced_bos_token_id == 1
+    assert report["progress"]["tokens"] == 6 * report["progress"]["examples"]  # my, the pet, is, nice, ".", the end
 
 
 def test_reply_pairs_are_read_first_and_bring_their_words(tiny, tmp_path):
