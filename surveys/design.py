@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from evalsite.errors import UserError
 from evalsite.names import storable
+from generation.formats.sources import opened
 from surveys import presets
 from surveys.analysis.plan import Plan
 
@@ -358,17 +359,14 @@ class Design(Part):
 
     @classmethod
     def read(cls, file: IO[bytes], name: str) -> "Design":
-        content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise UserError(f"{name}: the file is larger than {MAX_FILE_BYTES:,} bytes")
-        try:
-            return cls.parse(tomllib.loads(content.decode("utf-8-sig")))
-        except UnicodeDecodeError:
-            raise UserError(f"{name}: the file is not UTF-8 text; save it as UTF-8") from None
-        except RecursionError:
-            raise UserError(f"{name}: values are nested too deeply") from None
-        except ValueError as error:
-            raise UserError(f"{name}: {error}") from None
+        with opened(file, name, MAX_FILE_BYTES) as content:
+            text = content.read().decode("utf-8-sig")
+            try:
+                return cls.parse(tomllib.loads(text))
+            except RecursionError:
+                raise UserError("values are nested too deeply") from None
+            except ValueError as error:
+                raise UserError(str(error)) from None
 
 
 def _explain(problem: Any) -> str:

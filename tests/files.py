@@ -57,6 +57,7 @@ DIALOGUES = {
 PAIRS = {
     "wide.csv": 'id,prompt,small,large\n1,"Hi, you",Hey,Hello there\n2,Name a fruit,Pea,"Apple,\nor pear"\n',
     "long.jsonl": jsonl({"input": "Hi", "system_a": "x", "system_b": "y", "output_a": "Hey", "output_b": "Hello"}),
+    "outputs.csv": "prompt,model,output\nHi,x,Hey\nHi,y,Hello\nBye,x,Ta\n",
     "acute.jsonl": jsonl(pairing("x", "y", is_onboarding=True, correct_answer="y"), pairing("x", "y")),
 }
 OTHERS = {

@@ -47,6 +47,7 @@ CASES = [
     *((pairs, name) for name in [*PAIRS, "turns.xlsx"]),
     *((judgments, name) for name in ("judgments.csv", "arena.json")),
     *((parse_style_text, name) for name in ("style.csv", "parlai.txt", "own.jsonl")),
+    (judgments, "turns.xlsx"),
     (Design.read, "study.toml"),
     (parse_rows, "meanings.csv"),
 ]

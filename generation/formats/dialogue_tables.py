@@ -32,6 +32,7 @@ SENTENCE_GAP = re.compile(r"(?<=[.!?])\s+|\n")
 MAX_LISTED_CHARACTERS = 200_000
 NO_HEADER = (
     'found neither JSON, nor ParlAI text, nor a table with a column headed "dialogue", "turn 1" or "text" near the top'
+    "; a table with a column for each model is imported as ready-made pairs"
 )
 TURN_COLUMNS = [
     Column("dialogue", "integer", "From 1, within the corpus."),

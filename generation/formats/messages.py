@@ -1,6 +1,7 @@
 """Lists of turns in JSON: plain strings, or messages that name their speaker."""
 
 from typing import Any
+from unicodedata import normalize
 
 from evalsite.errors import UserError
 from generation.formats.tables import column_name
@@ -46,7 +47,7 @@ def is_strings(value: Any) -> bool:
 
 
 def speaker_name(label: object) -> str:
-    return " ".join(str(label).casefold().split())
+    return " ".join(normalize("NFKC", str(label)).casefold().split())
 
 
 def said_in(line: int, messages: list[Any]) -> Said:

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from evalsite.errors import UserError
 from generation.formats import acute, json_records, sources
-from generation.formats.dialogue_tables import PROMPT, listed
+from generation.formats.dialogue_tables import PROMPT, TEXT, listed
 from generation.formats.messages import Fields, speaker_name
 from generation.formats.records import MAX_DIALOGUES, Allowance, DialogueRecord
 from generation.formats.tables import Row, Table, column_name, read_table
@@ -23,8 +23,9 @@ OUTPUTS = [
     ("chosen", "rejected"),
 ]
 SYSTEMS = [(stem + a, stem + b) for stem in ("system", "model") for a, b in SIDES]
+SYSTEM = ("system", "model", "model_name")
 BOOKKEEPING = ("", "id", "index", "item", "number", "pair", "pair_id", "prompt_id", "question_id", "sample")
-KNOWN = {*PROMPT, *chain(*OUTPUTS, *SYSTEMS), *BOOKKEEPING[1:]}
+KNOWN = {*PROMPT, *TEXT, *SYSTEM, *chain(*OUTPUTS, *SYSTEMS), *BOOKKEEPING[1:]}
 Side = tuple[str, DialogueRecord]
 
 
@@ -135,9 +136,42 @@ def _written(value: Any) -> str:
 
 
 def _from_table(ready: ReadyPairs, table: Table, columns: Sequence[str]) -> None:
-    outputs = _outputs(table, columns)
-    prompts = [index for index in map(table.column, PROMPT) if index is not None and index not in outputs]
+    system, text = table.column(*SYSTEM), table.column(*TEXT)
+    if system is not None and text is not None and not columns:
+        _from_output_rows(ready, table, system, text)
+    else:
+        _from_pair_rows(ready, table, _outputs(table, columns))
+
+
+def _from_output_rows(ready: ReadyPairs, table: Table, system: int, text: int) -> None:
+    """A row for each output, which meets the other systems' outputs for the same prompt."""
+    if table.column(*PROMPT) is None:
+        raise UserError(f'line {table.line}: add a column "prompt", to say which outputs belong together')
+    ready.format = "output rows"
+    groups: dict[tuple[str, ...], tuple[int, dict[str, DialogueRecord]]] = {}
+    for count, (line, cells, opening, (record,)) in enumerate(_read_rows(table, [text]), 1):
+        if count > MAX_DIALOGUES:
+            raise UserError(f"line {line}: the file has more than {MAX_DIALOGUES:,} outputs")
+        sides, name = groups.setdefault(tuple(opening), (line, {}))[1], cells[system].strip()
+        if sides.setdefault(name, record) != record:
+            raise UserError(f"line {line}: {name[:40]!r} has another output for this prompt; keep one of them")
+    for line, sides in groups.values():
+        if len(sides) > 1:
+            ready.add(line, list(sides.items()))
+        else:
+            ready.left_out["Prompts that only one system answered"] += 1
+
+
+def _from_pair_rows(ready: ReadyPairs, table: Table, outputs: list[int]) -> None:
     named = _both(table, SYSTEMS) if outputs == _both(table, OUTPUTS) else []
+    for line, cells, _, records in _read_rows(table, outputs):
+        systems = [cells[index].strip() for index in named] or [table.headings[index] for index in outputs]
+        ready.add(line, list(zip(systems, records, strict=True)))
+
+
+def _read_rows(table: Table, outputs: list[int]) -> Iterator[tuple[int, list[str], list[str], list[DialogueRecord]]]:
+    """Each row's line and cells, its prompt as turns, and a dialogue for each of its outputs."""
+    prompts = [index for index in map(table.column, PROMPT) if index is not None and index not in outputs]
     sample = table.column("sample")
     holds_dialogues = None
     for line, cells in table.rows:
@@ -148,15 +182,14 @@ def _from_table(ready: ReadyPairs, table: Table, columns: Sequence[str]) -> None
         # An instruction and its input are one request.
         opening = _turns(line, "\n\n".join(parts)) if parts else []
         marks = {"sample": True} if sample is not None and cells[sample].strip().lower() == "true" else {}
-        sides = []
-        for side, index in enumerate(outputs):
+        records = []
+        for index in outputs:
             if not (output := cells[index].strip()):
                 raise UserError(f"line {line}: {table.headings[index][:40]!r} is empty; fill it in or remove the row")
             turns = _turns(line, output) if holds_dialogues else [output]
             whole = turns if len(turns) > len(opening) and turns[: len(opening)] == opening else opening + turns
-            system = cells[named[side]].strip() if named else table.headings[index]
-            sides.append((system, DialogueRecord([[], []], whole, marks, ready.format)))
-        ready.add(line, sides)
+            records.append(DialogueRecord([[], []], whole, marks))
+        yield line, cells, opening, records
 
 
 def _turns(line: int, cell: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import IO
 
 from evalsite.errors import UserError
 from generation.formats import dialogue_tables, json_records, jsonl, parlai, sources, utterances
-from generation.formats.records import Allowance, DialogueRecord, Found
+from generation.formats.records import MAX_DIALOGUES, Allowance, DialogueRecord, Found
 from generation.formats.tables import read_table
 
 
@@ -28,9 +28,12 @@ def _found(file: IO[bytes]) -> Iterator[Found]:
     if not sources.is_archive(file):
         start = sources.opening(file)
         if json_records.STARTS.match(start):
+            if '"history"' not in start:  # Otherwise a record may be just one reply.
+                sources.require_few(file, (b"}\n{", b"}\r\n{"), MAX_DIALOGUES, "dialogues")
             return jsonl.parse(json_records.read_records(file))
         sources.require_few_lines(file)
         if parlai.STARTS.match(start):
+            sources.require_few(file, (b"\n1 ",), MAX_DIALOGUES, "dialogues")
             return parlai.parse(sources.lines_of(file))
     table = read_table(file, _score, dialogue_tables.NO_HEADER)
     return utterances.parse(table) if "mr" in table.names else dialogue_tables.parse(table)

@@ -24,6 +24,7 @@ FORMATS = {
     "dialogue rows": "a table with a dialogue in each row",
     "turn rows": "a table with a turn in each row",
     "utterances": "a table of meaning representations and their texts",
+    "output rows": "a table with one system's output in each row",
     "pair rows": "a table with a pair in each row",
 }
 

@@ -15,6 +15,7 @@ from evalsite.errors import UserError
 MAX_BYTES = 250_000_000
 MAX_LINES = 2_000_000
 MAX_RECORD_CHARACTERS = 2_000_000
+MAX_MESSAGE = 800
 BLOCK = 1 << 20
 FOREIGN = {
     b"PAR1": "Parquet is not read; save the table as JSONL or CSV",
@@ -44,13 +45,20 @@ def opened(file: IO[bytes], name: str, limit: int = MAX_BYTES) -> Iterator[IO[by
             file.seek(0)
             yield file
     except UserError as error:
-        # A message may quote half of a surrogate pair from the file, which could not be printed.
-        error.args = (f"{name}: {error}".encode(errors="replace").decode(),)
+        error.args = (_about(name, str(error)),)
         raise
     except UnicodeDecodeError:
-        raise UserError(f"{name}: the file is not UTF-8 text; save it as UTF-8 (“CSV UTF-8” in Excel)") from None
+        raise UserError(_about(name, "the file is not UTF-8 text; save it as UTF-8 (“CSV UTF-8” in Excel)")) from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise UserError(f"{name}: the packed file is damaged or cut short") from None
+        raise UserError(_about(name, "the packed file is damaged or cut short")) from None
+
+
+def _about(name: str, problem: str) -> str:
+    if len(problem) > MAX_MESSAGE:
+        problem = f"{problem[: MAX_MESSAGE // 2]}…{problem[-MAX_MESSAGE // 2 :]}"
+    message = f"{name}: {problem}" if name else f"{problem[0].upper()}{problem[1:].removesuffix('.')}."
+    # It may quote half of a surrogate pair from the file, which could not be printed.
+    return message.encode(errors="replace").decode()
 
 
 def require_within(size: int, limit: int) -> None:
@@ -59,12 +67,17 @@ def require_within(size: int, limit: int) -> None:
 
 
 def require_few_lines(file: IO[bytes], limit: int = MAX_LINES) -> None:
-    lines = 0
+    require_few(file, (b"\n", b"\r"), limit, "lines")
+
+
+def require_few(file: IO[bytes], spellings: tuple[bytes, ...], limit: int, things: str) -> None:
+    """Counts a mark in the bytes, which is a hundred times quicker than parsing up to the limit."""
+    count = 0
     file.seek(0)
     while block := file.read(BLOCK):
-        lines += block.count(b"\n") or block.count(b"\r")
-        if lines > limit:
-            raise UserError(f"the file has more than {limit:,} lines")
+        count += next(filter(None, map(block.count, spellings)), 0)
+        if count > limit:
+            raise UserError(f"the file has more than {limit:,} {things}")
     file.seek(0)
 
 

@@ -63,7 +63,7 @@ class PlannerForm(forms.Form):
 
 
 class UploadForm(forms.Form):
-    file = forms.FileField(help_text="Judgment CSV or JSONL, Arena battles, or a bundle; up to 250 MB.")
+    file = forms.FileField(help_text="Judgment CSV, xlsx or JSONL, Arena battles, or a bundle; up to 250 MB.")
     name = forms.CharField(max_length=MAX_NAME_LENGTH, required=False, help_text="The file's name, if left empty.")
     ties = forms.ChoiceField(
         required=False,

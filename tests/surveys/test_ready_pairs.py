@@ -94,6 +94,14 @@ def test_other_layouts_of_a_table():
     assert shown(launched(whole, "whole")) == [("p", "q", ["hi", "yo"], ["hi", "ey"])]
 
 
+def test_a_row_for_each_output_is_paired_by_its_prompt():
+    content = "model,prompt,output\nx,hi,x1\nx,bye,x2\nx,alone,x3\ny,bye,y2\ny,hi,y1\n"
+    assert [(one[1], two[1]) for _, _, one, two in shown(launched(content))] == [("x1", "y1"), ("x2", "y2")]
+    assert parse_pairs(as_file(content), "f").left_out == {"Prompts that only one system answered": 1}
+    with pytest.raises(UserError, match="line 7: 'y' has another output"):
+        parse_pairs(as_file(content + "y,hi,again\n"), "f")
+
+
 def test_a_taken_corpus_name_gets_the_studys_and_a_taken_study_name_imports_nothing():
     launched(PAIRS["long.jsonl"])
     assert launched(PAIRS["long.jsonl"], "second").design.corpora == ["x (second)", "y (second)"]

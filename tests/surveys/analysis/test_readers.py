@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import zipfile
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from evalsite.errors import UserError
 from surveys.analysis.analyze import analyze
 from surveys.analysis.readers import read_judgments
+from tests.files import workbook
 
 HEADER = "annotator,item,system_a,system_b,choice\n"
 CLEAN = HEADER + "ann,1,gen,real,a\nbo,1,real,gen,b\ncy,2,gen,real,tie\nann,2,real,gen,a\n"
@@ -33,6 +35,8 @@ def archive(**files):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";"),
+        gzip.compress(CLEAN.encode()),
+        workbook([["Results"], *(row.split(",") for row in CLEAN.split())]),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", ",,\n"),
@@ -45,6 +49,7 @@ def archive(**files):
             for row in CLEAN.split()[1:]
         ),
     ],
+    ids=lambda saved: "text" if isinstance(saved, str) else "packed",
 )
 def test_files_as_people_save_them_read_alike(saved):
     assert result(saved) == result(CLEAN)
@@ -74,14 +79,14 @@ def test_the_guard_against_spreadsheet_formulas_is_taken_off():
         (HEADER + "".join(f"r,1,x{n},y,a\n" for n in range(500)), "501 systems"),
         (HEADER + "".join(f"r,1,x{n // 160},y{n % 160},a\n" for n in range(25_001)), "25,001 comparisons"),
         (HEADER.strip() + "".join(f",background_{n}" for n in range(200)), "205 columns"),
-        (HEADER + "x" * 10_000_000, "A line is longer"),
-        ('[{"a":\n}]', "Line 2 is not valid JSON"),
+        (HEADER + "x" * 10_000_000, "Line 2: the line has more than"),
+        ('[{"a":\n}]', "not valid JSON: .* on line 2"),
         ("[" * 100_000, "nested too deeply"),
         (json.dumps([BATTLE, 3]), "Record 2 must be a JSON object"),
         (json.dumps([BATTLE, BATTLE | {"winner": "x"}]), "Record 2: winner is “x”"),
         (json.dumps([BATTLE | {"judge": None}]), "Record 1 has no judge"),
         (json.dumps([BATTLE | {"model_a": ["x"]}]), "Record 1 has a list"),
-        (archive(sheet_xml=""), "save it as CSV"),
+        (archive(sheet_xml=""), "not an xlsx workbook"),
         (archive(judgments_csv=CLEAN, study_json='{"plan": {"alpha": 3}}'), "study.json, at plan.alpha"),
         (archive(judgments_csv=CLEAN, study_json="{}")[:-30], "cannot be unpacked"),
     ],
