@@ -182,14 +182,21 @@ class _Step:
         return (self._by_slot(on_own, values) + _by_head(on_shared, shared_values)).flatten(1, 2)
 
     def _by_slot(self, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-        last = left[: self.rows] @ right[: self.rows]
+        last = _product(left[: self.rows], right[: self.rows])
         return torch.cat([last, *(_by_head(left[run], right[slot]) for slot, run in self.runs)]) if self.runs else last
 
 
 def _by_head(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
     """[token, key head, query head, i] times [key head, i, j]"""
-    product = torch.bmm(left.transpose(0, 1).flatten(1, 2), right)
+    product = _product(left.transpose(0, 1).flatten(1, 2), right)
     return product.unflatten(1, (left.shape[0], left.shape[2])).transpose(0, 1)
+
+
+def _product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """torch copies a slice before multiplying, and copying it transposed costs several times the product itself."""
+    if right.stride(-1) == 1 or right.mT.is_contiguous():
+        return left @ right
+    return (right.mT @ left.mT).mT
 
 
 def _round_up(number: int, unit: int) -> int:
