@@ -74,10 +74,13 @@ def visible(model: type[OwnedT], request: HttpRequest) -> QuerySet[OwnedT]:
     return model.visible_to(signed_in(request))
 
 
-def reach(model: type[OwnedT], request: HttpRequest, **lookup: Any) -> OwnedT:
-    """The object that a request is about. Someone else's is not found, and if shared can be read but not changed."""
+def reach(model: type[OwnedT], request: HttpRequest, *, own: bool = False, **lookup: Any) -> OwnedT:
+    """The object that a request is about. Someone else's is not found, and if shared can be read but not changed.
+
+    `own` is for pages that hold secrets, which sharing does not open.
+    """
     found = get_object_or_404(visible(model, request), **lookup)
-    if request.method not in ("GET", "HEAD") and not found.may_be_changed_by(signed_in(request)):
+    if (own or request.method not in ("GET", "HEAD")) and not found.may_be_changed_by(signed_in(request)):
         raise PermissionDenied
     return found
 

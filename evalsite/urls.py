@@ -21,6 +21,7 @@ urlpatterns = [
     path("account/", accounts.account, name="account"),
     path("account/tokens/<int:pk>/revoke/", accounts.revoke_token, name="token-revoke"),
     path("people/", people.people, name="people"),
+    path("people/<int:pk>/link/", people.new_link, name="person-link"),
     path("people/<int:pk>/block/", people.block, name="person-block"),
     path("share/<str:label>/<int:pk>/", people.share, name="share"),
     path("api/", api.urls),

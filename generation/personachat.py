@@ -21,7 +21,7 @@ WANTED_FILE = "valid_both_original"
 
 def load_official() -> Corpus:
     archive = settings.EVALSITE_HOME / "downloads" / "personachat.tgz"
-    return load_copy(download(settings.PERSONACHAT_URL, settings.PERSONACHAT_SHA256, archive))
+    return _shared(load_copy(download(settings.PERSONACHAT_URL, settings.PERSONACHAT_SHA256, archive)))
 
 
 def load_copy(path: Path) -> Corpus:
@@ -41,7 +41,7 @@ def load_copy(path: Path) -> Corpus:
 
 
 def load_sample() -> Corpus:
-    return load_copy(SAMPLE_FILE)
+    return _shared(load_copy(SAMPLE_FILE))
 
 
 def _from_archive(path: Path) -> list[DialogueRecord]:
@@ -56,10 +56,12 @@ def _from_archive(path: Path) -> list[DialogueRecord]:
 
 
 def _import_once(name: str, records: list[DialogueRecord], credit: str) -> Corpus:
+    earlier = Corpus.objects.filter(checksum=corpora.checksum(records), owner=None).order_by("pk").first()
+    return earlier or corpora.import_records(free_name(name, Corpus.objects.all()), records, credit=credit)
+
+
+def _shared(corpus: Corpus) -> Corpus:
     """Public data, so one copy serves every researcher."""
-    corpus = Corpus.objects.filter(checksum=corpora.checksum(records), shared=True).order_by("pk").first()
-    if corpus is None:
-        corpus = corpora.import_records(free_name(name, Corpus.objects.all()), records, credit=credit)
-        corpus.shared = True
-        corpus.save(update_fields=["shared"])
+    corpus.shared = True
+    corpus.save(update_fields=["shared"])
     return corpus

@@ -47,17 +47,7 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
 
     None means that they have finished (see their outcome) or else must wait, for a pause to end or a lease to run out.
     """
-    fields = (
-        "pk",
-        "response",
-        "item__kind",
-        "item__number",
-        "item__comparison",
-        "flipped",
-        "item__key_1",
-        "item__key_2",
-    )
-    history = [Seen(*row) for row in annotator.viewings.order_by("position").values_list(*fields)]
+    history = _history(annotator)
     pairs = [seen for seen in history if seen.kind == Item.Kind.PAIR]
     if history and history[-1].answered is None and study.status != Study.Status.CLOSED:
         return _resume(study, annotator, history[-1].viewing)
@@ -88,6 +78,12 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
     return None
 
 
+def has_more_for(study: Study, annotator: Annotator) -> bool:
+    """Only looks, so it needs no lock."""
+    pairs = [seen for seen in _history(annotator) if seen.kind == Item.Kind.PAIR]
+    return len(pairs) < study.pairs_each and bool(_offers(study, annotator, _open_to(study, pairs)))
+
+
 def fill_slot(viewing: Viewing) -> bool:
     """Count an answered viewing, unless every slot of its item and order is already done.
 
@@ -102,6 +98,11 @@ def fill_slot(viewing: Viewing) -> bool:
 def free_slots(annotator: Annotator) -> None:
     """Free whatever the annotator holds or has filled. Each slot keeps its order."""
     Slot.objects.filter(viewing__in=annotator.viewings.all()).update(viewing=None, done=False, leased_until=None)
+
+
+def _history(annotator: Annotator) -> list[Seen]:
+    item = ("item__kind", "item__number", "item__comparison", "flipped", "item__key_1", "item__key_2")
+    return [Seen(*row) for row in annotator.viewings.order_by("position").values_list("pk", "response", *item)]
 
 
 def _unleased() -> Q:

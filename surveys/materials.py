@@ -128,7 +128,7 @@ def _checks(design: Design, items: list[Item]) -> list[Item]:
     return [
         _item(
             design,
-            [{"personas": [[], []], "turns": _styled(design, turns)} for turns in sides],
+            [{"personas": _like_a_real(items, number), "turns": _styled(design, turns)} for turns in sides],
             kind=kind,
             number=number,
             system_1="check" if design.rates else "right answer",
@@ -137,6 +137,11 @@ def _checks(design: Design, items: list[Item]) -> list[Item]:
         for kind, listed in kinds.items()
         for number, sides in enumerate(listed, 1)
     ]
+
+
+def _like_a_real(items: list[Item], number: int) -> list[list[str]]:
+    """Where personas are shown, a check without any would stand out."""
+    return items[number % len(items)].sides[0]["personas"]
 
 
 def wants_highest(number: int) -> bool:

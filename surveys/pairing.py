@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from evalsite.errors import UserError
+from generation.formats.records import MAX_TURNS
 from generation.jobs import require_finished
 from generation.models import Corpus
 from surveys.design import Design
@@ -28,6 +29,7 @@ class Candidate:
     # From a file of ready-made pairs: the numbers of its pairs, and who is judged.
     given: list[int] = field(default_factory=list)
     speaker: int | None = None
+    fewest_turns_shown: int = MAX_TURNS
 
     @property
     def label(self) -> str:
@@ -50,7 +52,9 @@ class Candidate:
 
     @cached_property
     def key(self) -> int:
-        return int.from_bytes(hashlib.sha256(json.dumps(self.normalised).encode()).digest()[:8], signed=True)
+        """Equal for dialogues that an annotator could not tell apart."""
+        shown = json.dumps(self.normalised[: self.fewest_turns_shown])
+        return int.from_bytes(hashlib.sha256(shown.encode()).digest()[:8], signed=True)
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,9 @@ def pair_up(design: Design, dialogues: dict[str, list[Candidate]]) -> list[Pair]
         pairs += [Pair(comparison, first, second) for first, second in found]
     if not pairs:
         raise UserError("These corpora were not paired with each other in a file of pairs.")
+    for pair in pairs:
+        for dialogue in (pair.first, pair.second):
+            dialogue.fewest_turns_shown = min(dialogue.fewest_turns_shown, pair.length)
     return pairs
 
 

@@ -1,5 +1,6 @@
 """Checks with a right answer, exclusion, and withdrawal."""
 
+from collections.abc import Iterable
 from statistics import median
 
 from django.contrib.auth.models import User
@@ -11,7 +12,6 @@ from surveys import assignment
 from surveys.design import Design, KnownItem
 from surveys.materials import wants_highest
 from surveys.models import Annotator, Change, Item, Response, Study, Viewing
-from surveys.studies import record
 
 MAX_REASON_CHARACTERS = 500
 
@@ -55,12 +55,15 @@ def after_wrong_answer(study: Study, annotator: Annotator, kind: str) -> None:
         _exclude(study, annotator, f"Rule: {what}: {wrong}.", outcome)
 
 
-def after_finishing(study: Study, annotator: Annotator) -> None:
-    if limit := study.design.exclude.median_seconds_below:
+def apply_speed_rule(study: Study, annotators: Iterable[Annotator]) -> None:
+    """For someone who finishes, and for those who never did when the study fills or closes."""
+    if not (limit := study.design.exclude.median_seconds_below):
+        return
+    for annotator in annotators:
         responses = Response.objects.filter(viewing__annotator=annotator, viewing__item__kind=Item.Kind.PAIR)
         times = list(responses.values_list("seconds", flat=True))
-        if times and median(times) < limit:
-            _exclude(study, annotator, f"Rule: a median of {median(times):.1f} s a pair, under {limit:g} s.")
+        if times and median(times) < limit and not annotator.exclusion:
+            _exclude(study, annotator, f"Rule: a median of {median(times):.1f} s each, under {limit:g} s.")
 
 
 @transaction.atomic
@@ -80,10 +83,12 @@ def reinstate(annotator: Annotator, user: User | None = None) -> None:
     study = Study.locked(annotator.study_id)
     if not Annotator.objects.filter(pk=annotator.pk).exclude(exclusion="").update(exclusion=""):
         return
+    rejected = Annotator.objects.filter(pk=annotator.pk, outcome=Annotator.Outcome.FAILED_CHECKS)
+    rejected.update(outcome=Annotator.Outcome.COMPLETED)
     counted = [assignment.fill_slot(viewing) for viewing in annotator.viewings.filter(response__filled_slot=True)]
     summary = f"{annotator}: {sum(counted)} of {len(counted)} responses count again."
     audit.log(user, "undid an exclusion", f"{annotator} of {study}")
-    record(study, Change.Kind.REINSTATED, summary, user, annotator=annotator.number)
+    study.record(Change.Kind.REINSTATED, summary, user, annotator=annotator.number)
 
 
 @transaction.atomic
@@ -95,10 +100,10 @@ def withdraw(annotator: Annotator) -> None:
         return
     assignment.free_slots(annotator)
     annotator.viewings.all().delete()
-    Annotator.objects.filter(pk=annotator.pk).update(background=None, exclusion="")
+    Annotator.objects.filter(pk=annotator.pk).update(background=None, exclusion="", earlier_outcome=annotator.outcome)
     annotator.finish(Annotator.Outcome.WITHDRAWN)
     audit.log(None, "erased answers on withdrawal", f"{annotator} of {study}")
-    record(study, Change.Kind.WITHDREW, f"{annotator}: answers erased.", annotator=annotator.number)
+    study.record(Change.Kind.WITHDREW, f"{annotator}: answers erased.", annotator=annotator.number)
 
 
 def _exclude(
@@ -115,4 +120,4 @@ def _exclude(
         annotator.finish(outcome)
     audit.log(user, "excluded", f"{annotator} of {study}. {reason}")
     by_rule = reason.startswith("Rule")
-    record(study, Change.Kind.EXCLUDED, f"{annotator}. {reason}", user, annotator=annotator.number, by_rule=by_rule)
+    study.record(Change.Kind.EXCLUDED, f"{annotator}. {reason}", user, annotator=annotator.number, by_rule=by_rule)

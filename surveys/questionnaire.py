@@ -39,6 +39,19 @@ def submit(viewing: Viewing, answers: list[Answer], *, then_next: bool = False) 
         return _next(study, viewing.annotator) if then_next else None
 
 
+def may_carry_on(study: Study, annotator: Annotator) -> bool:
+    """Whether someone who finished can judge more, after an extension or a dropout. A panel has paid them off."""
+    finished = annotator.outcome in (Annotator.Outcome.COMPLETED, Annotator.Outcome.OUT_OF_PAIRS)
+    welcome = study.status == Study.Status.RUNNING and not study.design.recruiting.from_panel
+    return finished and welcome and not annotator.exclusion and assignment.has_more_for(study, annotator)
+
+
+def carry_on(annotator: Annotator) -> None:
+    with _turn(annotator) as study:
+        if may_carry_on(study, annotator):
+            Annotator.objects.filter(pk=annotator.pk).update(outcome="", finished_at=None)
+
+
 def seconds_to_wait(design: Design, viewing: Viewing) -> float:
     return (
         max(0.0, design.min_seconds - (timezone.now() - viewing.shown_at).total_seconds()) if design.min_seconds else 0
@@ -76,7 +89,7 @@ def _next(study: Study, annotator: Annotator) -> Viewing | None:
         return None
     viewing = assignment.current_viewing(study, annotator)
     if annotator.outcome:
-        quality.after_finishing(study, annotator)
+        quality.apply_speed_rule(study, [annotator])
     return viewing
 
 
@@ -94,5 +107,7 @@ def _store(study: Study, viewing: Viewing, answers: list[Answer]) -> None:
         Judgment(response=response, question=index, choice=answer.choice, reason=answer.reason)
         for index, answer in enumerate(answers)
     )
+    if response.filled_slot and study.design.exclude.median_seconds_below and study.full:
+        quality.apply_speed_rule(study, study.annotators.filter(outcome="").exclude(pk=viewing.annotator_id))
     if response.correct is False:
         quality.after_wrong_answer(study, viewing.annotator, viewing.item.kind)

@@ -11,7 +11,7 @@ from evalsite import audit
 from evalsite.errors import UserError
 from evalsite.names import checked_name, free_name
 from generation.models import Corpus
-from surveys import materials, preflight, slots
+from surveys import materials, preflight, quality, slots
 from surveys.design import Design
 from surveys.models import Change, Item, Response, Study, System
 
@@ -44,7 +44,7 @@ def edit(study: Study, design: Design) -> Study:
 
 
 def clone(study: Study, owner: User | None = None) -> Study:
-    design = study.design.changed(name=free_name(f"{study.name}-copy", Study.objects.all()), codes={})
+    design = study.design_as_written.changed(name=free_name(f"{study.name}-copy", Study.objects.all()), codes={})
     return create(design, owner, copied_from=study)
 
 
@@ -76,9 +76,11 @@ def set_status(study: Study, status: Status, user: User | None = None) -> None:
         return
     if (kind := TRANSITIONS.get((Status(study.status), status))) is None:
         raise UserError(f"A {study.status} study cannot be made {status} this way.")
+    if status == Status.CLOSED:
+        quality.apply_speed_rule(study, study.annotators.filter(outcome=""))
     study.status, study.closed_at = status, timezone.now() if status == Status.CLOSED else None
     study.save(update_fields=["status", "closed_at"])
-    record(study, kind, f"{study.filled:,} of {study.slot_count:,} slots were filled.", user)
+    study.record(kind, f"{study.filled:,} of {study.slot_count:,} slots were filled.", user)
 
 
 @transaction.atomic
@@ -100,7 +102,7 @@ def extend(study: Study, judgments_per_pair: int, pairs_per_annotator: int, user
         for key in after
         if after[key] != before[key]
     )
-    record(study, Change.Kind.EXTENDED, summary, user, before=before, after=after, needs=asdict(needs))
+    study.record(Change.Kind.EXTENDED, summary, user, before=before, after=after, needs=asdict(needs))
     study.slot_count, study.pairs_each = needs.slots, needs.pairs_each
     study.save()
 
@@ -115,11 +117,6 @@ def delete(study: Study, user: User | None = None) -> None:
     study.delete()
 
 
-def record(study: Study, kind: Change.Kind, summary: str, user: User | None = None, **details: object) -> None:
-    details |= {"filled": study.slots.filter(done=True).count(), "slots": study.slot_count}
-    Change.objects.create(study=study, kind=kind, summary=summary, user=user, details=details)
-
-
 @transaction.atomic
 def _launch(study: Study, reviewed: Review, user: User | None) -> None:
     if _locked_draft(study).design != study.design:
@@ -128,13 +125,14 @@ def _launch(study: Study, reviewed: Review, user: User | None) -> None:
     for item in prepared.items + prepared.checks:
         item.study = study
     Item.objects.bulk_create(prepared.items + prepared.checks, batch_size=500)
+    study.automatic = [key for key, value in study.design if value != getattr(prepared.design, key)]
     study.set_design(prepared.design)
     slots.add_rounds(study, prepared.items, range(prepared.design.judgments_per_pair))
     study.status, study.launched_at = Status.RUNNING, timezone.now()
     study.slot_count, study.pairs_each = needs.slots, needs.pairs_each
     study.save()
     findings = [str(finding) for finding in reviewed.findings]
-    record(study, Change.Kind.LAUNCHED, str(needs), user, needs=asdict(needs), findings=findings)
+    study.record(Change.Kind.LAUNCHED, str(needs), user, needs=asdict(needs), findings=findings)
 
 
 def _locked_draft(study: Study) -> Study:

@@ -12,7 +12,7 @@ _CHARACTERS = str.maketrans(
     | {"…": "..."}
 )
 # Persona-Chat has no marks but . , ! ? and the apostrophe, and puts a space on both sides of the first four.
-# Each rule gives the same result with or without those spaces.
+# Outside numbers, the rules give the same result with or without those spaces.
 _RULES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -22,11 +22,10 @@ _RULES = [
         (r"(?<=\w) (n't|'(?:s|m|d|re|ve|ll))\b(?!')", r"\1"),
         (r"(?<=[^\W\d])-(?=\w)|(?<=\d)-(?=[^\W\d])", " "),
         (r"(?<=[.,!?]) ?(?:[—–]+|--+|-(?= ))", " "),
-        (r"(?<=[^\W\d]) ?(?:[—–]+|--+|(?<= )-(?= ))|(?<=\w) ?(?:[;:] |—)", ","),
-        (r" ?([.,!?]+) ?", r"\1"),
-        (r"(?<=[.,!?])(?![.,!?)\]\n])", " "),
-        (r"(?<=\d)\. (?=\d)", "."),
-        (r"(?<=\d), (?=\d{3}\b)", ","),
+        (r"(?<=[^\W\d]) ?(?:[—–]+|--+|(?<= )-(?= \D))|(?<=\w) ?(?:[;:] |—)", ","),
+        # A mark between two digits is part of a number. Any other gets a space after it, and none before.
+        (r"(?!(?<=\d)[.,]\d)([.,!?]) ?", r"\1 "),
+        (r" (?=[.,!?\n])", ""),
         (r"(?<=[(\[$]) | (?=[)\]%])", ""),
         (r"(?<=[^.\s])[.,] ?$", ""),
     )

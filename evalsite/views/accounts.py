@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.crypto import salted_hmac
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_http_methods, require_POST
 
 from evalsite import audit, throttle
 from evalsite.accounts import new_api_token, redeem, signed_in
@@ -37,9 +37,12 @@ class SignInForm(AuthenticationForm):
 
 
 @login_not_required
-@require_GET
+@require_http_methods(["GET", "POST"])
 @never_cache
 def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
+    if request.method == "GET" and "invited" in request.GET:
+        # This link went by mail or chat, whose previews would otherwise use it up.
+        return render(request, "accounts/invited.html")
     if user := redeem(secret):
         login(request, user)
         # Whoever has forgotten their password comes this way, and cannot be asked for it.

@@ -24,16 +24,32 @@ class InvitationForm(forms.Form):
 @admin_required
 @never_cache
 def people(request: HttpRequest) -> HttpResponse:
-    form, link = InvitationForm(request.POST or None), ""
+    form = InvitationForm(request.POST or None)
     if form.is_valid():
         with showing_errors(form):
-            person = account(form.cleaned_data["username"], admin=form.cleaned_data["admin"])
-            if not person.is_active:
-                raise UserError(f"{person.username} is blocked. Unblock them first.")
-            link, form = sign_in_link(person), InvitationForm()
-            audit.log(signed_in(request), "made a sign-in link", person.username)
-    context = {"form": form, "link": link, "people": User.objects.order_by("username")}
-    return render(request, "accounts/people.html", context)
+            name = form.cleaned_data["username"]
+            if User.objects.filter(username__iexact=name).exists():
+                raise UserError(f"There is already an account named {name!r}.")
+            return _with_link(request, account(name, admin=form.cleaned_data["admin"]))
+    return _page(request, form)
+
+
+@admin_required
+@never_cache
+@require_POST
+def new_link(request: HttpRequest, pk: int) -> HttpResponse:
+    return _with_link(request, get_object_or_404(User, pk=pk, is_active=True))
+
+
+def _with_link(request: HttpRequest, person: User) -> HttpResponse:
+    audit.log(signed_in(request), "made a sign-in link", person.username)
+    return _page(request, InvitationForm(), invited=person, link=sign_in_link(person) + "?invited")
+
+
+def _page(request: HttpRequest, form: InvitationForm, **context: object) -> HttpResponse:
+    return render(
+        request, "accounts/people.html", {"form": form, "people": User.objects.order_by("username"), **context}
+    )
 
 
 @admin_required

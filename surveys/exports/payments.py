@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from generation.formats.writers import as_csv
 from surveys.models import Study
 
-HEADER = ["annotator", "panel_id", "panel_session", "outcome", "code", "exclusion", "consent_version", "created_at"]
+HEADER = [
+    "annotator",
+    "panel_id",
+    "panel_session",
+    "outcome",
+    "earlier_outcome",
+    "code",
+    "exclusion",
+    "consent_version",
+    "created_at",
+]
 
 
 def payments_csv(study: Study) -> Iterator[bytes]:
@@ -15,7 +25,8 @@ def payments_csv(study: Study) -> Iterator[bytes]:
             "panel_id": annotator.panel_id,
             "panel_session": annotator.panel_session,
             "outcome": annotator.outcome,
-            "code": study.code(annotator.outcome) if annotator.outcome else "",
+            "earlier_outcome": annotator.earlier_outcome,
+            "code": study.code(annotator.earlier_outcome or annotator.outcome) if annotator.outcome else "",
             "exclusion": annotator.exclusion,
             "consent_version": annotator.consent_version,
             "created_at": annotator.created_at.isoformat(timespec="seconds"),

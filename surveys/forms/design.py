@@ -115,6 +115,8 @@ class PartForm(forms.Form):
             key: value
             for key, value in self.cleaned_data.items()
             if value is not None and (value != "" or key in LONG_TEXTS)
+            # An unticked box must not undo what a preset sets.
+            if not (value is False and self.cleaned_data.get("preset"))
         }
 
 
@@ -152,9 +154,8 @@ class DesignForm:
     def _group(self, key: str, initial: Any) -> Group:
         if key in TABLES:
             part: Any = Design.model_fields[key].annotation
-            return Group(
-                key, TABLES[key], [PartForm(part, part.model_fields, self.kind, self.data, prefix=key, initial=initial)]
-            )
+            keys = ["alpha"] if (key, self.kind) == ("plan", "ratings") else list(part.model_fields)
+            return Group(key, TABLES[key], [PartForm(part, keys, self.kind, self.data, prefix=key, initial=initial)])
         part, noun = LISTS[key]
         keys = [name for name in part.model_fields if not (key == "gold" and name == "feedback")]
         rows: list[dict[str, Any]] = [{"initial": row} for row in initial or ([{}] if key == "questions" else [])]

@@ -41,6 +41,9 @@ class Annotator(models.Model):
     background = models.JSONField(null=True, help_text="An answer to each background question, once given.")
     flipped = models.BooleanField(null=True, help_text="The annotator's group, where order is fixed.")
     outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
+    earlier_outcome = models.CharField(
+        max_length=20, choices=Outcome, blank=True, help_text="Before a withdrawal. Payment may depend on it."
+    )
     exclusion = models.TextField(blank=True, help_text="Why this annotator is excluded. Empty if they are not.")
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)

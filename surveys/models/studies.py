@@ -3,6 +3,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Count
 from django.urls import reverse
@@ -33,6 +34,7 @@ class Study(Owned):
     name = models.CharField(max_length=MAX_NAME_LENGTH, unique=True)
     token = models.CharField(max_length=32, unique=True, default=new_token, help_text="In the annotator link.")
     design_data = models.JSONField()
+    automatic = models.JSONField(default=list, help_text="The keys of the design that launch decided.")
     status = models.CharField(max_length=10, choices=Status, default=Status.DRAFT)
     simulated = models.BooleanField(default=False, help_text="A rehearsal: none of its judgments is a person's.")
     sample = models.BooleanField(default=False, help_text="Uses the model-written sample in place of Persona-Chat.")
@@ -84,6 +86,15 @@ class Study(Owned):
     @cached_property
     def design(self) -> Design:
         return Design.model_validate(self.design_data)
+
+    @property
+    def design_as_written(self) -> Design:
+        """For use on other corpora, where what launch decided about typography may not hold."""
+        return self.design.changed(**dict.fromkeys(self.automatic))
+
+    def record(self, kind: "Change.Kind", summary: str, user: User | None = None, **details: object) -> None:
+        details |= {"filled": self.slots.filter(done=True).count(), "slots": self.slot_count}
+        self.changes.create(kind=kind, summary=summary, user=user, details=details)
 
     def set_design(self, design: Design) -> None:
         self.design, self.design_data, self.name = design, design.model_dump(), design.name

@@ -74,7 +74,7 @@ def study_delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 def study_toml(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     study = reach(Study, request, pk=pk)
-    return attachment([study.design.to_toml()], study.name, "toml")
+    return attachment([study.design_as_written.to_toml()], study.name, "toml")
 
 
 def _suggestion(request: HttpRequest) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def panel_export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
 
 
 def invitations_csv(request: HttpRequest, pk: int) -> StreamingHttpResponse:
-    study = reach(Study, request, pk=pk)
+    study = reach(Study, request, own=True, pk=pk)
     audit.log(signed_in(request), "exported invitations", study)
     rows = ({"link": invitation.link} for invitation in study.invitations.all())
     return attachment(as_csv(["link"], rows), f"{study.name} invitations", "csv")

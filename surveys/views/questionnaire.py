@@ -36,6 +36,8 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
     if "viewing" in request.POST:
         # The viewing's secret proves who is answering, so a lost or rotated cookie cannot lose an answer.
         return _answer(request, study)
+    if "more" in request.POST:
+        return _carry_on(request, study)
     return _consent(request, study) if "consent" in request.POST else _background(request, study)
 
 
@@ -103,6 +105,13 @@ def _background(request: HttpRequest, study: Study) -> HttpResponse:
     return redirect(_path(study))
 
 
+@csrf_protect
+def _carry_on(request: HttpRequest, study: Study) -> HttpResponse:
+    if annotator := _from_cookie(request, study):
+        questionnaire.carry_on(annotator)
+    return redirect(_path(study))
+
+
 def _answer(request: HttpRequest, study: Study) -> HttpResponse:
     token = request.POST["viewing"]
     viewings = Viewing.objects.filter(token=token, annotator__study=study).select_related("annotator", "item")
@@ -139,7 +148,8 @@ def _screen(request: HttpRequest, study: Study, annotator: Annotator, viewing: V
     if annotator.outcome in (Annotator.Outcome.DECLINED, Annotator.Outcome.WITHDRAWN):
         footer = {}
     if annotator.outcome:
-        return screens.ending(request, study, annotator.outcome, annotator.panel_id, **footer)
+        more = questionnaire.may_carry_on(study, annotator)
+        return screens.ending(request, study, annotator.outcome, annotator.panel_id, more=more, **footer)
     if annotator.study.status == Study.Status.PAUSED:
         return _paused(request, study, **footer)
     text = "Other people are judging the remaining pairs. One may come free, so please try again in a few minutes."

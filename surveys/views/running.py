@@ -54,7 +54,7 @@ def study_extend(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def recruiting(request: HttpRequest, pk: int) -> HttpResponse:
-    study, form = reach(Study, request, pk=pk), InviteForm(request.POST or None)
+    study, form = reach(Study, request, own=True, pk=pk), InviteForm(request.POST or None)
     if form.is_valid():
         with showing_errors(form):
             entry.invite(study, form.cleaned_data["count"])

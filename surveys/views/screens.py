@@ -14,7 +14,7 @@ from surveys.models import Study, Viewing
 
 ENDINGS = {
     "completed": ("Thank you", "You have finished, and your answers are saved."),
-    "out_of_pairs": ("Thank you", "There is nothing more for you to judge. Any answers that you gave are saved."),
+    "out_of_pairs": ("Thank you", "We had nothing more for you to judge. Any answers that you gave are saved."),
     "declined": ("You chose not to take part", "That is fine. Thank you for looking."),
     "screened_out": ("Thank you for your interest", "This study is looking for people with another background."),
     "failed_checks": ("The study has ended for you", "Your answers did not pass its attention checks."),

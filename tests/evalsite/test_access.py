@@ -67,7 +67,10 @@ def test_guessing_a_password_is_throttled_without_locking_its_owner_out_elsewher
 
 def test_an_admin_invites_and_blocks_and_a_token_can_be_revoked(admin_client, client):
     page = admin_client.post("/people/", {"username": "rita"}).content.decode()
-    rita = client.get(re.search(r"/sign-in/[\w-]+/", page)[0], follow=True).wsgi_request.user
+    link = re.search(r"/sign-in/[\w-]+/\?invited", page)[0]
+    assert not Client().get(link, follow=True).wsgi_request.user.is_authenticated  # A preview in a chat.
+    assert b"already an account" in admin_client.post("/people/", {"username": "Rita", "admin": "on"}).content
+    rita = client.post(link, follow=True).wsgi_request.user
     assert (rita.username, rita.is_staff) == ("rita", False)
     pages = [client.post("/account/", {"token_name": "script"}).content.decode() for _ in range(2)]
     scripts = [Client(headers={"Authorization": "Bearer " + re.search(r"evalsite_[\w-]+", page)[0]}) for page in pages]

@@ -20,7 +20,17 @@ from tests.helpers import fill, make_study
 
 pytestmark = pytest.mark.django_db
 OPEN = {"health", "health-workers", "questionnaire", "withdraw", "sign-in", "sign-in-link"}
-ADMINS_ONLY = {"people", "person-block", "workers", "study-export", "study-payments", "results-bundle", "export_study"}
+ADMINS_ONLY = {
+    "people",
+    "person-block",
+    "person-link",
+    "workers",
+    "study-export",
+    "study-payments",
+    "results-bundle",
+    "export_study",
+}
+OWNERS_ONLY = {"upload-bundle", "study-recruiting", "study-invitations"}
 # Posts that change nothing of the thing that they name.
 USES = {"study-preview", "study-clone"}
 
@@ -94,8 +104,7 @@ def test_another_researcher_sees_nothing_until_it_is_shared_and_then_changes_not
     for name, path in addresses:
         if re.search(r"\d", path) and name not in USES:
             assert {attempt(method, path)[0] for method in (rita.post, rita.delete)} <= {400, 403, 404, 405, 422}, path
-        if name != "upload-bundle":
-            assert attempt(rita.get, path)[0] == attempt(olive.get, path)[0], path
+        assert attempt(rita.get, path)[0] == (403 if name in OWNERS_ONLY else attempt(olive.get, path)[0]), path
 
 
 def test_an_owner_reaches_all_but_what_is_for_admins(addresses):

@@ -61,6 +61,7 @@ def test_other_data_never_passes_for_the_earlier_copy(tmp_path):
     (tmp_path / "valid_both_original.txt").write_bytes(TEXT)
     (tmp_path / "other.txt").write_bytes(TEXT.replace(b"hi", b"hey"))
     assert [personachat.load_copy(path).name for path in (tmp_path, tmp_path / "other.txt")] == ["real", "real-2"]
+    assert not Corpus.objects.filter(shared=True).exists()
 
 
 def test_the_sample_stays_marked_through_export_and_import():

@@ -195,3 +195,8 @@ def test_a_lease_ends_by_the_time_that_prolific_sends_a_replacement():
     Bot(study, "?PROLIFIC_PID=abc").consent()
     left = study.slots.exclude(leased_until=None).get().leased_until - timezone.now()
     assert left.total_seconds() <= 14 * 60
+
+
+def test_dialogues_that_are_equal_once_cut_count_as_the_same():
+    make_corpus("alpha", 2, lambda n: ["hello", "the same", "up to here", f"but not {n}"])
+    assert make_study(pairs=2, pairing="position").pairs_each == 1

@@ -91,7 +91,9 @@ def test_a_bad_file_is_refused_with_its_cause_and_place(text, message):
 
 
 def test_the_form_has_a_place_for_every_key():
-    assert sorted(key for _, keys, parts in SECTIONS for key in keys + parts) == sorted(set(Design.model_fields) - {"kind"})
+    assert sorted(key for _, keys, parts in SECTIONS for key in keys + parts) == sorted(
+        set(Design.model_fields) - {"kind"}
+    )
 
 
 def test_a_design_survives_toml_and_the_browser_form(researcher_client):
@@ -126,3 +128,8 @@ def test_launch_freezes_the_design_and_a_clone_is_free(db):
     copy = studies.clone(study)
     assert (copy.name, copy.status, copy.design.questions) == ("study-copy", "draft", study.design.questions)
     assert copy.code("completed") != study.code("completed")
+
+
+def test_a_clone_decides_its_typography_afresh(db):
+    study = studies.create_and_launch(make_design())
+    assert (study.design.normalise, studies.clone(study).design.normalise) == (False, None)

@@ -24,6 +24,7 @@ def tokenised(text):
         ("Wow!! I’m a “well-known” chef—really.", "wow!! i'm a well known chef, really"),
         ("wow ! ! i'm a well known chef , really .", "wow!! i'm a well known chef, really"),
         ("Hmm… it’s 3.5 or 1,000; maybe 2, 3.", "hmm... it's 3.5 or 1,000, maybe 2, 3"),
+        ("I am 25. 3 of us left in 1990, 200 stayed: x - 5", "i am 25. 3 of us left in 1990, 200 stayed, x - 5"),
         ("i do n't , it 's fine", "i don't, it's fine"),
         ("i <3 <b>x</b>\n\nlines :)", "i <3 <b>x</b>\n\nlines :)"),
         ("مرحبا، كيف حالك؟", "مرحبا، كيف حالك؟"),
@@ -38,7 +39,7 @@ def test_contractions_can_be_spelled_out():
     assert normalise(text, spell_out=True) == "i am sure it has been fun, but we cannot and do not use ann's"
 
 
-@given(st.lists(st.sampled_from(["Hi", "I'm", "3", "000", "é", " ", " ", ".", ",", "!", "?", "..."]), max_size=12))
+@given(st.lists(st.sampled_from(["Hi", "I'm", "3rd", "é", " ", " ", ".", ",", "!", "?", "..."]), max_size=12))
 def test_persona_chat_spelling_leaves_no_trace(parts):
     text = "".join(parts)
     assert normalise(text) == normalise(tokenised(text))

@@ -7,8 +7,9 @@ from django.test import Client
 from evalsite.errors import UserError
 from surveys import quality, studies
 from surveys.exports import judgment_rows
+from surveys.exports.payments import payments_csv
 from surveys.models import Annotator, Judgment, Response, Study, Viewing
-from tests.helpers import KNOWN_PAIR, Bot, counted, fill, make_corpus, make_design, make_study
+from tests.helpers import KNOWN_PAIR, Bot, counted, expire_leases, fill, make_corpus, make_design, make_study
 
 pytestmark = pytest.mark.django_db
 
@@ -253,3 +254,38 @@ def test_a_cycle_takes_a_fixed_number_of_queries(django_assert_max_num_queries):
     for _ in range(5):
         with django_assert_max_num_queries(20):
             bot.answer()
+
+
+def test_someone_who_finished_may_carry_on_after_an_extension():
+    study = make_study(pairs=3, pairs_per_annotator=2)
+    bot = Bot(study).consent().finish()
+    assert "Judge some more" not in bot.page
+    studies.extend(study, 4, 3)
+    assert study.code("completed") in bot.open().page
+    assert "Pair 3 of 3" in bot.send(more="").page
+
+
+def test_someone_who_rushes_and_leaves_is_excluded_when_the_study_fills_or_closes():
+    study = make_study(pairs=3, judgments_per_pair=1, exclude={"median_seconds_below": 500})
+    rusher = Bot(study).consent().answer()
+    expire_leases(study)
+    last = Bot(study).consent().answer()
+    last.client.post(last.path, last.hidden | {"q0": "a"})
+    assert rusher.annotator.exclusion
+    assert not last.annotator.exclusion
+    studies.set_status(study, Study.Status.CLOSED)
+    assert not counted(study)
+
+
+def test_what_payment_depends_on_survives_withdrawal_and_follows_an_undone_exclusion():
+    study = make_study(pairs=1, attention_checks=1)
+    honest, doubted = Bot(study).consent().finish("attention"), fail_checks(Bot(study).consent())
+    quality.withdraw(honest.annotator)
+    quality.reinstate(doubted.annotator)
+    assert b"".join(payments_csv(study)).decode().count(study.code("completed")) == 2
+
+
+def test_checks_look_like_any_pair_where_personas_are_shown():
+    bot = Bot(make_study(pairs=1, show_personas=True, gold=[KNOWN_PAIR])).consent().answer()
+    assert "right one" in bot.page
+    assert bot.page.count("i am number") == 2

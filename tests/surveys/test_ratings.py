@@ -106,3 +106,12 @@ def test_a_rehearsal_rates_the_preferred_system_higher():
     rows = [row for row in judgment_rows(copy) if row["status"] == "counted"]
     alpha, beta = (fmean(row["rating"] for row in rows if row["system"] == name) for name in ("alpha", "beta"))
     assert (len(rows), beta - alpha > 1) == (40, True)
+
+
+def test_the_personality_preset_is_the_same_from_the_form_as_from_toml(researcher_client):
+    design = make_design(kind="ratings", questions=[{"preset": "personality"}])
+    typed = {"name": "study", "corpora": design.corpora, "questions-0-preset": "personality"}
+    researcher_client.post(
+        "/studies/new/", FormFields(researcher_client.get("/studies/new/?kind=ratings")).data | typed
+    )
+    assert Study.objects.get().design == design

@@ -18,7 +18,7 @@ class Command(ExportCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         study, format = Study.named(options["name"]), options["format"]
         if format == "toml":
-            self.deliver([study.design.to_toml().encode()], format, options["output"])
+            self.deliver([study.design_as_written.to_toml().encode()], format, options["output"])
         else:
             blocks = export(study, format, options["question"], self.note)
             audit.log(None, f"exported a study as {format}", study)
