@@ -17,6 +17,7 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
+    worker_cancel_long_running_tasks_on_connection_loss=True,  # Unset, it warns whenever the broker restarts.
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.db.utils import ConnectionHandler
 from filelock import FileLock
@@ -26,6 +27,13 @@ def use_write_ahead_log() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA journal_mode=WAL")
+
+
+def drop_locks_if_silent(connection: BaseDatabaseWrapper, **_: object) -> None:
+    """A worker that freezes or loses its network in a transaction would otherwise hold up all the others for ever."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET idle_in_transaction_session_timeout = %s", [f"{settings.JOB_LEASE_SECONDS}s"])
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import shutil
 import socket
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError, OperationalError
 
 LOW_DISK_BYTES = 2**20
 POSTGRES_DISK_FULL = "53100"
@@ -27,7 +27,9 @@ def is_full_disk(error: BaseException | None) -> bool:
 
 def describe(error: BaseException | None) -> str | None:
     """What to tell whoever runs the site, or None if the error is not an outage."""
-    database = isinstance(error, OperationalError | InterfaceError)
+    # The drivers report some lost connections, and a damaged file, with their most general class.
+    general = type(error) is DatabaseError and error.__cause__ is not None
+    database = general or isinstance(error, OperationalError | InterfaceError)
     if is_full_disk(error):
         disk = "The database's disk" if database else f"A disk of {socket.gethostname()}"
         return f"{disk} is full. Nothing that was stored is harmed. Free some space, then try again."

@@ -35,7 +35,7 @@ def wake_workers() -> bool:
         with app.connection_for_write(transport_options=options if "redis" in app.conf.broker_url else {}) as broker:
             wake.apply_async(connection=broker, retry=False)
     except OperationalError as error:
-        log.warning("The broker cannot be reached: %s", error)
+        log.warning("The broker cannot be reached: %s", str(error).partition("\n")[0])
         return False
     return True
 

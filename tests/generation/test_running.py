@@ -1,4 +1,4 @@
-"""A worker that runs short of GPU memory or disk. The GPU's error is raised by hand, so no GPU is needed."""
+"""A worker short of time, GPU memory or disk. The GPU's error is raised on the CPU, so no GPU is needed."""
 
 import errno
 
@@ -6,9 +6,12 @@ import pytest
 import torch
 from django.db import DataError, OperationalError
 
-from generation import generating, jobs, weights
+from generation import generating, jobs, measuring, tasks, weights
 from generation.decoding.scoring import Scorer
+from generation.leases import Lease
 from generation.models import Job
+from generation.previews import create_preview
+from generation.running import work_on
 from generation.training import loop
 from tests.tiny_training import queue_tiny, save_tiny_bases, work_until_idle
 
@@ -24,6 +27,14 @@ def raising(error):
         raise error
 
     return fail
+
+
+@pytest.mark.parametrize("kind", ["train", "measure"])
+def test_a_preview_does_not_wait_for_a_running_job(kind, pets, tmp_path):
+    busy = queue_tiny("pets", pets) if kind == "train" else measuring.create_measuring(pets)
+    preview = create_preview(source=pets, style="plain", model=save_tiny_bases(tmp_path)["gpt2"])
+    work_on(Lease(busy), on_step=tasks.JobRunner(None).serve_previews)
+    assert list(Job.objects.filter(status=Job.Status.DONE).order_by("finished_at")) == [preview, busy]
 
 
 def test_generation_halves_its_batch_until_it_fits_and_writes_the_same_dialogues(queue, monkeypatch):

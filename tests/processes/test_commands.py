@@ -31,6 +31,14 @@ def test_a_failure_is_one_line_and_no_traceback(site, arguments, message):
     assert message in result.stderr
 
 
+def test_a_full_disk_is_named(site):
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run([*site.program, "version"], env=site.environment, stdout=full, stderr=subprocess.PIPE)
+    assert result.returncode
+    assert result.stderr.count(b"\n") == 1
+    assert b"is full" in result.stderr
+
+
 def test_a_busy_port_is_named(site):
     with socket.create_server(("127.0.0.1", site.port)):
         assert f"Cannot listen on port {site.port}" in site.attempt("demo", "--port", site.port).stderr

@@ -42,7 +42,10 @@ def test_a_killed_worker_and_a_repeated_message_leave_exactly_the_dialogues_aske
     assert all(dialogue in after for dialogue in before)
     assert {len(dialogue["turns"]) for dialogue in after} == {5}
     wait_for(lambda: successor.output.count("Woken by a message") >= 2)
+    listed = "SELECT count(*) FROM generation_worker WHERE device <> ''"
+    assert site.value(listed) == 2
     assert successor.signal(signal.SIGTERM) == 0
+    assert site.value(listed) == 1
 
 
 def test_a_job_made_while_the_broker_is_down_is_not_lost(tmp_path, redis):

@@ -2,8 +2,11 @@ import logging
 import os
 from typing import Any
 
+from django.db.backends.signals import connection_created
+
 from evalsite.celery import app
 from evalsite.commands import EvalsiteCommand
+from evalsite.database import drop_locks_if_silent
 
 
 class Command(EvalsiteCommand):
@@ -15,6 +18,7 @@ class Command(EvalsiteCommand):
             log = logging.getLogger("generation")
             log.setLevel(logging.INFO)
             log.info("The worker is waiting for jobs")
+        connection_created.connect(drop_locks_if_silent)
         worker = app.Worker(quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True)
         worker.start()
         # The job thread may be inside a model, where it can neither be interrupted nor outlive the interpreter.

@@ -1,0 +1,8 @@
+"""The short form of tests/benchmarks/kills.py."""
+
+from tests.crashes import survive_kills
+
+
+def test_nothing_is_lost_or_doubled_when_each_process_is_killed_in_turn(tmp_path, postgres, redis):
+    report = survive_kills(tmp_path, "postgres", kills=4, annotators=24, dialogues=200)
+    assert "96 judgments acknowledged" in report
