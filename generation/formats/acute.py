@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalsite.errors import UserError
-from generation.formats.messages import Fields, said_in, speaker_name
+from generation.formats.messages import Fields, folded, said_in
 from generation.formats.records import DialogueRecord, spoken
 
 
@@ -34,13 +34,13 @@ def parse(fields: Fields) -> Pairing:
             raise UserError(f'line {line}: each of "dialogue_dicts" needs a list under "dialogue"')
         said = said_in(line, messages)
         speakers = list(dict.fromkeys(speaker for speaker, _ in said))
-        if speaker_name(system) not in speakers:
+        if folded(system) not in speakers:
             raise UserError(f'line {line}: {system[:40]!r} is to be judged, but no turn of its dialogue has that "id"')
         if len(speakers) == 1 and len(said) > 1:
             raise UserError(f"line {line}: the two speakers of a dialogue need different names")
-        judged = {} if both else {"speaker": speakers.index(speaker_name(system)) + 1}
+        judged = {} if both else {"speaker": speakers.index(folded(system)) + 1}
         dialogues.append(DialogueRecord(*spoken(line, said, {}), {"system": system} | judged | marks, "acute"))
-    answer, names = speaker_name(fields.take("correct_answer")), [speaker_name(system) for system in systems]
+    answer, names = folded(fields.take("correct_answer")), [folded(system) for system in systems]
     return Pairing(dialogues, is_true(fields.take("is_onboarding")), names.index(answer) if answer in names else None)
 
 

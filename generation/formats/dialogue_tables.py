@@ -12,7 +12,7 @@ from typing import Any
 from evalsite.errors import UserError
 from generation.formats import jsonl, parlai
 from generation.formats.acute import is_true
-from generation.formats.messages import Fields, speaker_name, without_instructions
+from generation.formats.messages import Fields, folded, without_instructions
 from generation.formats.records import MAX_DIALOGUES, MAX_TURNS, DialogueRecord, Found, spoken
 from generation.formats.tables import CutShort, Row, Table
 from generation.formats.writers import Column
@@ -188,7 +188,7 @@ def _turn_rows(table: Table, text: int, speaker: int | None, position: int | Non
             raise UserError(f"line {line}: dialogue {key!s:.40} has a turn numbered {number:g} already")
         if len(turns) == MAX_TURNS:
             raise UserError(f"line {line}: dialogue {key!s:.40} has more than {MAX_TURNS:,} turns")
-        turns[number] = "" if speaker is None else speaker_name(cells[speaker]), cells[text].strip()
+        turns[number] = "" if speaker is None else folded(cells[speaker]), cells[text].strip()
         if speaker is not None and not turns[number][0]:
             raise UserError(f"line {line}: the speaker is missing")
     said_alone = {who for found in gathered.values() for who, _ in found.turns.values()}

@@ -46,8 +46,9 @@ def is_strings(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(part, str) for part in value)
 
 
-def speaker_name(label: object) -> str:
-    return " ".join(normalize("NFKC", str(label)).casefold().split())
+def folded(label: object) -> str:
+    """Equal for one name typed in two ways."""
+    return " ".join(normalize("NFKC", str(label)).casefold().split()).rstrip(".")
 
 
 def said_in(line: int, messages: list[Any]) -> Said:
@@ -61,7 +62,7 @@ def said_in(line: int, messages: list[Any]) -> Said:
             text = "\n".join(parts) if is_strings(parts) else None
         if not isinstance(text, str):
             raise UserError(f'line {line}: message {index + 1} needs a string under "content" or "text"')
-        said.append((speaker_name(index % 2 if speaker is None else speaker), text))
+        said.append((folded(index % 2 if speaker is None else speaker), text))
     return said
 
 

@@ -11,7 +11,7 @@ from typing import IO, Any
 from evalsite.errors import UserError
 from generation.formats import acute, json_records, sources
 from generation.formats.dialogue_tables import PROMPT, TEXT, listed
-from generation.formats.messages import Fields, speaker_name
+from generation.formats.messages import Fields, folded
 from generation.formats.records import MAX_DIALOGUES, Allowance, DialogueRecord
 from generation.formats.tables import Row, Table, column_name, read_table
 
@@ -77,8 +77,8 @@ class ReadyPairs:
         if system not in self.systems:
             if not (0 < len(system) <= 60 and system.isprintable()):
                 raise UserError(f"line {line}: {system[:70]!r} cannot name a system; use 1 to 60 printable characters")
-            if alike := [name for name in self.systems if speaker_name(name) == speaker_name(system)]:
-                raise UserError(f"line {line}: {system!r} and {alike[0]!r} differ only in letter case or spacing")
+            if alike := [name for name in self.systems if folded(name) == folded(system)]:
+                raise UserError(f"line {line}: {system!r} and {alike[0]!r} differ only in case, spacing or a full stop")
             if len(self.systems) == MAX_SYSTEMS:
                 raise UserError(f"line {line}: a study compares at most {MAX_SYSTEMS} systems")
             self.systems[system] = []

@@ -40,7 +40,7 @@ def opened(file: IO[bytes], name: str, limit: int = MAX_BYTES) -> Iterator[IO[by
             if not file.seekable():
                 file = stack.enter_context(_copy(file, limit))
             if head(file, 2) == b"\x1f\x8b":
-                file = stack.enter_context(_copy(gzip.GzipFile(fileobj=file, mode="rb"), limit))
+                file = stack.enter_context(_copy(gzip.GzipFile(fileobj=file, mode="rb"), min(limit, MAX_BYTES)))
             require_within(file.seek(0, io.SEEK_END), limit)
             file.seek(0)
             yield file

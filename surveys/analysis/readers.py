@@ -11,12 +11,14 @@ from pydantic import ValidationError
 
 from evalsite.errors import UserError
 from generation.formats import json_records, sources
+from generation.formats.messages import folded
 from generation.formats.tables import column_name, read_table
 from surveys.analysis.judgments import CHOICE_COLUMNS, RATING_COLUMNS, Judgments, encode, is_known
 from surveys.analysis.record import Record
 
 BUNDLE_JUDGMENTS, BUNDLE_RECORD = "judgments.csv", "study.json"
 MAX_BYTES = 2_000_000_000
+MAX_LINES = 20_000_000
 MAX_RECORD_BYTES = 50_000_000
 ARENA_WINNERS = {"model_a": "a", "model_b": "b", "tie": "tie", "tie (bothbad)": "tie", "both_bad": "tie"}
 ARENA_COLUMNS = (*CHOICE_COLUMNS, "status", "words_a", "words_b")
@@ -37,6 +39,7 @@ def read_judgments(file: IO[bytes]) -> tuple[Judgments, Record]:
             else:
                 judgments = _from_records(((line, record) for line, record, _ in found), "Line")
             return _with_distinct_names(judgments), Record()
+        sources.require_few_lines(content, MAX_LINES)
         return _with_distinct_names(_read_table(content)), Record()
 
 
@@ -92,10 +95,10 @@ def _with_distinct_names(judgments: Judgments) -> Judgments:
     for labels in (judgments.systems, judgments.labels("question")):
         spellings: dict[str, str] = {}
         for label in labels:
-            other = spellings.setdefault(" ".join(label.casefold().split()), label)
+            other = spellings.setdefault(folded(label), label)
             if other != label:
                 raise UserError(
-                    f"“{other}” and “{label}” differ only in letter case or spacing. "
+                    f"“{other}” and “{label}” differ only in letter case, spacing or a full stop. "
                     "Spell them alike if they are the same, or rename one."
                 )
     return judgments

@@ -85,6 +85,14 @@ def swollen_workbook():
     return buffer.getvalue()
 
 
+def workbook_with_entities():
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(DIALOGUES["turns.xlsx"])) as old, zipfile.ZipFile(buffer, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"<worksheet ", b'<!DOCTYPE w [<!ENTITY a "b">]><worksheet '))
+    return buffer.getvalue()
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -107,9 +115,11 @@ def swollen_workbook():
         (workbook([["text"], ["#NAME?"]]), "line 2: cell A2 shows the error #NAME"),
         (workbook([["text", "id"], ["=B2&B2", 1]]), "line 2: the dialogue has no turns"),
         (DIALOGUES["turns.xlsx"][:-40], "not an xlsx workbook, or it is damaged"),
+        (workbook_with_entities(), "damaged"),
         (swollen_workbook(), "unpacks to more than 50 MB"),
         (b"PAR1\x15\x04", "Parquet"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save it as xlsx"),
+        (jsonl({"turns": ["a"]}) * 100_002, "more than 100,000 dialogues"),
         ("text\n" + "a\n" * sources.MAX_LINES, "more than 2,000,000 lines"),
         ('[{"turns": ["a"], "x": "' + "a" * 7_000_000, "line 1: a record has more than 2,000,000 characters"),
         ('text\n"' + ("a" * 999 + "\n") * 2_001, "line 2 .* more than 2,000,000 characters"),

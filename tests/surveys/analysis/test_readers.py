@@ -73,6 +73,7 @@ def test_the_guard_against_spreadsheet_formulas_is_taken_off():
         (HEADER + "r,1,x,y,a,more\n", "Line 2 has 6 cells"),
         (HEADER + 'r,"1,x,y,a\nr,2,x,y,a\n', "Line 2 is not valid CSV"),
         (HEADER + "r,1,Gen,y,a\nr,2,gen,y,a\n", "“Gen” and “gen” differ only"),
+        (HEADER + "r,1,ｇｅｎ.,y,a\nr,2,gen,y,a\n", "differ only"),
         (HEADER.replace("\n", ",status\n") + "r,1,x,y,a,dropped\n", "Line 2: status is “dropped”"),
         (HEADER.replace("\n", ",simulated\n") + "r,1,x,y,a,maybe\n", "true or false"),
         (HEADER.replace("\n", ",words_a\n") + "r,1,x,y,a,many\n", "must be a number"),
