@@ -52,7 +52,7 @@ def _analyze_choices(judgments: Judgments, record: Record) -> Analysis:
     may_stop = bool(taken) and all(
         (main, frozenset(names[code] for code in sides)) in settled for sides in _matchups(counted[main].votes(), names)
     )
-    stopped_as_planned = may_stop and collected < record.planned_judgments and not record.collecting
+    stopped_as_planned = may_stop and record.ended_short(collected)
     # Closing a study is its last look, which spends what alpha is left, unless an earlier look was the reason.
     level = taken[-1].level if stopped_as_planned else plan.alpha - sum(look.level for look in taken)
 
@@ -160,7 +160,6 @@ def _give_verdicts(analysis: Analysis, settled: dict[Key, tuple[int, str]], fina
 
 
 def _describe(analysis: Analysis) -> None:
-    alpha = analysis.plan.alpha
     for question in analysis.questions:
         for found in question.comparisons:
             found.sentence = wording.comparison_sentence(found, analysis)
@@ -170,9 +169,9 @@ def _describe(analysis: Analysis) -> None:
         for contrast in question.differences:
             contrast.difference.sentence = wording.contrast_sentence(contrast, analysis)
         if question.side_bias:
-            question.side_bias.sentence = wording.side_bias_sentence(question.side_bias, alpha)
+            question.side_bias.sentence = wording.side_bias_sentence(question.side_bias, analysis)
         for measured in filter(None, [question.length, *question.measures]):
-            measured.sentence = wording.measure_sentence(measured, alpha)
+            measured.sentence = wording.measure_sentence(measured, analysis)
 
 
 def _early_stage(analysis: Analysis, taken: int, collected: int, may_stop: bool, stopped_as_planned: bool) -> str:

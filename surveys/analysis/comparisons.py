@@ -13,7 +13,7 @@ from surveys.analysis.inference import Rate, estimate_gap, estimate_rate
 from surveys.analysis.judgments import GROUPING, Judgments, Votes
 from surveys.analysis.plan import Plan
 from surveys.analysis.results import Comparison, Contrast, Difference, Interval, Share
-from surveys.analysis.wording import caveat
+from surveys.analysis.wording import caveat, order_caveat
 
 MAX_STYLES = 8
 MAX_GROUPS = 6
@@ -54,8 +54,13 @@ def preference(votes: Votes, system: int, plan: Plan, alpha: float) -> Share:
 
 def compare(votes: Votes, system: int, opponent: int, names: list[str], plan: Plan, alpha: float) -> Comparison:
     used, decisive = by_tie_rule(votes, plan), votes.decisive()
-    found = estimate_rate(used.scores(system)[None], used.clusters())
-    rate = _share(used.scores(system), found, alpha)
+    scores, first = used.scores(system), used.first == system
+    found = estimate_rate(scores[None], used.clusters())
+    rate = _share(scores, found, alpha)
+    caveats = [
+        caveat(used.annotator, used.item, used.source, "pair"),
+        order_caveat(names[system], scores[first], scores[~first]),
+    ]
     won = decisive.scores(system)
     rows = (f"{names[system]} shown first", f"{names[system]} shown second")
     order = contrast(
@@ -79,7 +84,7 @@ def compare(votes: Votes, system: int, opponent: int, names: list[str], plan: Pl
         order=order,
         order_table=order.table,
         order_fisher_p=order.fisher_p,
-        caveat=caveat(used.annotator, used.item, used.source, "pair"),
+        caveat=" ".join(filter(None, caveats)),
     )
 
 
@@ -109,6 +114,10 @@ def contrast(
         found.odds_ratio, found.odds_interval = float(odds.oddsratio), (float(low), float(high))
     if votes.clusters().independent:
         found.difference.p_value = found.fisher_p
+        # Fisher's test is the stricter of the two, and the interval must not claim a gap that the test denies.
+        if found.fisher_p >= alpha:
+            low, high = found.difference.interval
+            found.difference.interval = (min(low, 0.0), max(high, 0.0))
     return found
 
 

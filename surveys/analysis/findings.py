@@ -19,7 +19,7 @@ def findings(judgments: Judgments, record: Record, collected: int, may_stop: boo
     judged = judgments.having("status", "counted", "excluded")
     simulated = record.simulated or len(judged.having("simulated", *YES)) > 0
     sample = record.sample or len(judged.having("sample", *YES)) > 0
-    cut_short = collected < record.planned_judgments and not (record.collecting or may_stop)
+    cut_short = record.ended_short(collected) and not may_stop
     planned = f"{record.planned_judgments:,} planned judgments for each question"
     risk = "If the figures prompted that, false verdicts are likelier than stated."
     warnings = {
@@ -29,6 +29,8 @@ def findings(judgments: Judgments, record: Record, collected: int, may_stop: boo
         f"Unplanned stop: the study closed at {collected:,} of {planned}. {risk}": cut_short,
         f"Unplanned extension: the study was extended past its {planned}. {risk}": record.extended,
         f"Unplanned extension: the study was closed, gave its verdicts, and was reopened. {risk}": record.reopened,
+        "Revised after a look: annotators were excluded by hand, were reinstated or withdrew once verdicts had been "
+        f"given, so these may differ from them. {risk}": record.revised,
     }
     empty = not len(judged.having("status", "counted"))
     return Findings(

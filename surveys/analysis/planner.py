@@ -9,7 +9,7 @@ from scipy import special
 
 from evalsite.errors import UserError
 from surveys.analysis.clustering import HIDDEN_CORRELATION, Codes, Floats, distinct, renumber
-from surveys.analysis.judgments import Judgments
+from surveys.analysis.judgments import MAX_QUESTIONS, Judgments
 from surveys.analysis.looks import look_levels
 from surveys.analysis.plan import MAX_LOOKS, Plan
 
@@ -30,7 +30,7 @@ class Needs(BaseModel):
     alpha: float = Field(default=0.05, ge=0.001, le=0.2)
     looks: int = Field(default=1, ge=1, le=MAX_LOOKS)
     comparisons: int = Field(default=1, ge=1, le=200)
-    questions: int = Field(default=1, ge=1, le=20)
+    questions: int = Field(default=1, ge=1, le=MAX_QUESTIONS)
     max_pairs: int = Field(default=1000, ge=MIN_CLUSTERS, le=MAX_PAIRS)
     """For each comparison."""
     max_pairs_per_annotator: int = Field(default=20, ge=1, le=500)

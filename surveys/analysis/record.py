@@ -19,6 +19,10 @@ class Record(BaseModel):
     """For each question, as at launch; 0 where no size was planned."""
     extended: bool = False
     reopened: bool = False
+    revised: bool = False
+    """Judgments were taken out or put back, other than by rule, after a look."""
+    completed: bool = False
+    """It had its planned size when it was closed, whatever has been taken out since."""
     collecting: bool = False
     simulated: bool = False
     sample: bool = False
@@ -27,6 +31,9 @@ class Record(BaseModel):
     """How many people reached each stage, or left at it."""
     facts: dict[str, str] = {}
     """Sentences for the methods paragraph and the datasheet, by topic."""
+
+    def ended_short(self, collected: int) -> bool:
+        return collected < self.planned_judgments and not (self.collecting or self.completed)
 
     def replanned(self, plan: Plan) -> "Record":
         """With another plan. Where one was frozen at launch, the difference is listed among the changes."""

@@ -1,11 +1,12 @@
 """The findings in plain sentences. None of them lets "not significant" read as "no effect"."""
 
-from surveys.analysis.clustering import Codes, distinct, renumber
+from surveys.analysis.clustering import Codes, Floats, distinct, renumber
 from surveys.analysis.results import Analysis, Comparison, Contrast, Difference, Interval, Measure
 
 SIMULATED = "Simulated judgments: these figures come from a program, not from people."
 SAMPLE = "Model-written sample: dialogues written by a model stand in for Persona-Chat here. They are not real ones."
 INTERIM = "Interim figures: judgments are still being collected."
+LOPSIDED = 0.2  # orders further apart than 60 to 40
 
 
 def percent(share: float | None, digits: int = 0) -> str:
@@ -42,6 +43,11 @@ def comparison_sentence(found: Comparison, analysis: Analysis) -> str:
     often = f"{percent(rate)} of the time{ties}"
     figures = f"{often} ({confidence(analysis.level)} interval {percent_range((low, high))})"
     match found.verdict:
+        case "preferred" if found.decided_at_look and low <= 0.5:
+            return (
+                f"At look {found.decided_at_look}, annotators had chosen {leader} over {other} more than chance "
+                f"explains. All the judgments together do not bear that out: {leader} was chosen {figures}."
+            )
         case "preferred":
             when = f"; this was settled at look {found.decided_at_look}" if found.decided_at_look else ""
             return f"Annotators chose {leader} over {other} {figures}, which is more than chance explains{when}."
@@ -67,11 +73,26 @@ def caveat(annotator: Codes, item: Codes, source: Codes, noun: str) -> str:
     return f"This holds only for {' and '.join(only)}." if only else ""
 
 
-def side_bias_sentence(found: Difference, alpha: float) -> str:
+def order_caveat(system: str, when_first: Floats, when_second: Floats) -> str:
+    """Given the system's scores in each order. Unequal orders let a lean to one side pass for a preference."""
+    first, total = len(when_first), len(when_first) + len(when_second)
+    if abs(2 * first - total) <= max(1, LOPSIDED * total):
+        return ""
+    text = f"Order is unbalanced, so a lean to one side could pass for a preference: {system} was"
+    if first in (0, total):
+        return f"{text} always shown {'first' if first else 'second'}."
+    balanced = percent((when_first.mean() + when_second.mean()) / 2)
+    return f"{text} shown first in {first:,} of {total:,}. With both orders weighed alike, its rate is {balanced}."
+
+
+def side_bias_sentence(found: Difference, analysis: Analysis) -> str:
+    alpha = analysis.plan.alpha
     if found.gap is None or found.p_value is None:
         return "There are too few annotators or pairs in each order to test whether the order mattered."
     span = f"{confidence(alpha)} interval {points_range(found.interval)}"
     size = f"Being first changed a system's rate by {100 * found.gap:+z.0f} points ({span})."
+    if analysis.interim:
+        return f"No verdict yet. {size}"
     if found.p_value < alpha:
         side = "first" if found.gap > 0 else "second"
         return f"Annotators leaned to the side shown {side}. {size}"
@@ -94,11 +115,12 @@ def contrast_sentence(found: Contrast, analysis: Analysis) -> str:
     return f"No clear difference, though one may exist: {figures}."
 
 
-def measure_sentence(found: Measure, alpha: float) -> str:
+def measure_sentence(found: Measure, analysis: Analysis) -> str:
     side = "the longer side" if found.name == "words" else f"the side with the higher {found.name}"
-    share = found.share
+    share, alpha = found.share, analysis.plan.alpha
     text = f"Annotators chose {side} {percent(share.rate)} of the time"
     if share.p_value is None:
         return f"{text}, in too few judgments to test."
     verdict = "so it goes with their choices" if share.p_value < alpha else "which chance could also give"
-    return f"{text} ({confidence(alpha)} interval {percent_range(share.interval)}), {verdict}."
+    ending = "so far" if analysis.interim else verdict
+    return f"{text} ({confidence(alpha)} interval {percent_range(share.interval)}), {ending}."

@@ -4,10 +4,11 @@ import io
 from operator import itemgetter
 
 import numpy as np
+from django.db import connection
 
 from surveys import exports
 from surveys.analysis.clustering import Codes
-from surveys.analysis.judgments import RATING_COLUMNS, Column, Judgments, encode, is_known
+from surveys.analysis.judgments import RATING_COLUMNS, YES, Column, Judgments, encode, is_known
 from surveys.analysis.readers import read_judgments
 from surveys.analysis.record import Record
 from surveys.models import Annotator, Item, Judgment, Response, Study, Upload
@@ -41,10 +42,13 @@ def judgments_of(study: Study) -> Judgments:
         .order_by(*order)
     )
     own, joined = ("question", "choice", "status", "reason"), ("annotator", "item", "flipped")
-    # Not .iterator(): Postgres plans a cursor for its first rows, which can make the whole read five times slower.
-    columns = encode(own + joined, rows.values_list(*own, *(f"{VIEWING}__{name}" for name in joined)))
+    # A plain cursor spares Django's converting and keeping every row. Not .iterator(): Postgres plans that for its
+    # first rows, which can make the whole read five times slower.
+    with connection.cursor() as cursor:
+        cursor.execute(*rows.values_list(*own, *(f"{VIEWING}__{name}" for name in joined)).query.sql_with_params())
+        columns = encode(own + joined, cursor)
     flipped = columns.pop("flipped")
-    is_flipped = np.array([label == "True" for label in flipped.labels], bool)[flipped.codes]
+    is_flipped = np.array([label.casefold() in YES for label in flipped.labels], bool)[flipped.codes]
     columns["question"] = columns["question"].relabel(lambda index: design.questions[int(index)].text)
 
     people = study.annotators.values_list("pk", "number", "flipped", "background")

@@ -5,11 +5,13 @@ from collections import Counter
 from django.db.models import Count
 
 from generation.models import Corpus, Job
+from surveys.analysis.looks import planned_looks
+from surveys.analysis.plan import Plan
 from surveys.analysis.planner import Needs, power
 from surveys.analysis.record import Record
 from surveys.analysis.wording import counted
 from surveys.design import Design
-from surveys.models import Annotator, Change, Item, Study
+from surveys.models import Annotator, Change, Item, Response, Study
 
 RECRUITMENT = {
     "open": "Annotators joined through an open link.",
@@ -30,6 +32,9 @@ def record_of(study: Study, described: bool = False) -> Record:
     history = list(study.changes.all())
     planned = next(change.details["slots"] for change in history if change.kind == Change.Kind.LAUNCHED)
     reopened = any(change.kind == Change.Kind.REOPENED for change in history)
+    closes = [change for change in history if change.kind == Change.Kind.CLOSED]
+    late = _after_a_look(study, history, planned)
+    listed = [change for change in history if change in late or _departs_from_plan(change)]
     return Record(
         name=study.name,
         notes=study.design.notes,
@@ -38,10 +43,12 @@ def record_of(study: Study, described: bool = False) -> Record:
         planned_judgments=planned,
         extended=study.slot_count > planned,
         reopened=reopened,
+        revised=any(map(_departs_from_plan, late)),
+        completed=bool(closes) and closes[-1].details["filled"] >= planned,
         collecting=study.status != Study.Status.CLOSED and not study.full,
         simulated=study.simulated,
         sample=study.sample,
-        changes=tuple(f"{change.created_at:%Y-%m-%d}: {change}" for change in history if _departs_from_plan(change)),
+        changes=tuple(f"{change.created_at:%Y-%m-%d}: {change}" for change in listed),
         flow=_flow(study),
         facts=_facts(study, planned) if described else {},
     )
@@ -52,7 +59,28 @@ def _departs_from_plan(change: Change) -> bool:
         return not change.details["by_rule"]
     if change.kind == Change.Kind.CLOSED:
         return change.details["filled"] < change.details["slots"]
-    return change.kind in (Change.Kind.EXTENDED, Change.Kind.REOPENED, Change.Kind.REINSTATED)
+    return change.kind in (Change.Kind.EXTENDED, Change.Kind.REOPENED, Change.Kind.REINSTATED, Change.Kind.WITHDREW)
+
+
+def _after_a_look(study: Study, history: list[Change], planned: int) -> set[Change]:
+    """The changes to who counts that came once there were verdicts, which they may have altered."""
+    plan = Plan() if study.design.rates else study.design.plan
+    first_look = planned_looks(Record(plan=plan, planned_judgments=planned))[0].judgments
+    excluded = [change.details["annotator"] for change in history if change.kind == Change.Kind.EXCLUDED]
+    theirs = Response.objects.filter(
+        viewing__annotator__study=study, viewing__annotator__number__in=excluded, filled_slot=True
+    )
+    freed = dict(theirs.values_list("viewing__annotator__number").annotate(Count("pk")))
+    looked, late = False, set()
+    for change in history:
+        filled = change.details["filled"]
+        if change.kind == Change.Kind.EXCLUDED:
+            # A rule can act on the very answer that would have filled the study, before any verdict is given.
+            filled += freed.get(change.details["annotator"], 0) - change.details["by_rule"]
+        looked = looked or change.kind == Change.Kind.CLOSED or filled >= first_look
+        if looked and change.kind in (Change.Kind.EXCLUDED, Change.Kind.REINSTATED, Change.Kind.WITHDREW):
+            late.add(change)
+    return late
 
 
 def _flow(study: Study) -> tuple[tuple[str, int], ...]:
@@ -114,11 +142,14 @@ def _power(study: Study, pairs: int, planned: int) -> str:
 def _pair_facts(study: Study, dialogues: bool, planned: int, pairs: int) -> dict[str, str]:
     design = study.design
     order = "Order varied within each annotator." if design.order == "varied" else "Each annotator kept one order."
+    balance = "Each pair's annotators were balanced over its two orders."
+    if design.judgments_per_pair % 2:
+        balance = "The two orders were balanced over pairs, and within a pair as far as an odd number allows."
     return {
         "selection": SELECTION[design.pairing],
         "interface": f"Annotators saw two {'dialogues, cut to the same number of turns,' if dialogues else 'texts'} "
         "side by side, without their sources.",
-        "assignment": f"Each pair's annotators were balanced over its two orders. {order}",
+        "assignment": f"{balance} {order}",
         "power": _power(study, pairs, planned),
     }
 

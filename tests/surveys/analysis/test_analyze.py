@@ -37,7 +37,7 @@ def test_the_thesis_order_table(analysed):
     assert found.order_fisher_p == found.order.difference.p_value == pytest.approx(0.619, abs=5e-4)
     assert np.ravel(found.order.expected) == pytest.approx([3.267, 3.733, 3.733, 4.267], abs=5e-4)
     assert found.order.odds_ratio == pytest.approx(20 / 9)
-    assert found.caveat == "This holds only for this one pair."
+    assert (found.p_value, found.caveat) == (pytest.approx(1), "This holds only for this one pair.")
 
 
 @pytest.mark.parametrize(("wins", "p", "verdict"), [(22, 0.016, "preferred"), (20, 0.099, "unclear")])
@@ -50,6 +50,21 @@ def test_thirty_people_on_one_pair(analysed, wins, p, verdict):
 def test_one_annotator_is_named_as_a_limit(analysed):
     found = only(analysed(("me", *row[1:]) for row in votes(18, 2)))
     assert (found.winner, found.caveat) == ("gen", "This holds only for this one annotator.")
+
+
+def test_unbalanced_order_is_named_as_a_limit(analysed):
+    always_the_first = [(n, n, *(("gen", "real") if n < 90 else ("real", "gen")), "a") for n in range(100)]
+    assert only(analysed(always_the_first)).caveat.endswith(
+        "gen was shown first in 90 of 100. With both orders weighed alike, its rate is 50%."
+    )
+    assert only(analysed(always_the_first[90:])).caveat.endswith("gen was always shown second.")
+    assert only(analysed(always_the_first[78:])).caveat == ""
+
+
+def test_a_gaps_interval_claims_no_more_than_fishers_test(analysed):
+    cells = [("gen", "real", c) for c in "aaaaaaabbb"] + [("real", "gen", c) for c in "bbaaaaaaaa"]
+    found = analysed((n, n, *cell) for n, cell in enumerate(cells)).questions[0].side_bias
+    assert (round(found.p_value, 2), found.interval[0]) == (0.07, 0)
 
 
 def test_one_annotator_on_one_pair_supports_no_test(analysed):
@@ -247,6 +262,21 @@ class TestLooks:
         assert only(analysed(rows, planned_judgments=200, plan=Plan(looks=2), collecting=True)).verdict == "pending"
         final = analysed([*rows, *votes(20, 0, start=180)], planned_judgments=200, plan=Plan(looks=2))
         assert (only(final).winner, final.level) == ("gen", pytest.approx(0.04695, 0.001))
+
+    def test_order_and_length_get_no_early_verdict_either(self, analysed):
+        rows = [(*row[:4], "a", 9, 5) for row in votes(25, 25)]
+        for collecting in (True, False):
+            (found,) = analysed(rows, "words_a", "words_b", planned_judgments=100, collecting=collecting).questions
+            assert ("leaned" in found.side_bias.sentence) == ("goes with" in found.length.sentence) != collecting
+
+    def test_an_early_verdict_that_later_judgments_undo_says_so(self, analysed):
+        rows = [*votes(70, 30), *votes(20, 80, start=100)]
+        found = only(analysed(rows, planned_judgments=200, plan=Plan(looks=2)))
+        assert found.winner == "gen" and "do not bear that out: gen was chosen 45%" in found.sentence
+
+    def test_a_study_that_closed_full_did_not_stop_early_for_losing_judgments(self, analysed):
+        analysis = analysed(votes(170, 20), planned_judgments=200, plan=Plan(looks=2), completed=True)
+        assert (analysis.stage, analysis.level) == ("", pytest.approx(0.04695, 0.001))
 
     def test_unplanned_stops_and_extensions_are_flagged(self, analysed):
         assert "closed at 50 of 100" in analysed(votes(40, 10), planned_judgments=100).warnings[0]

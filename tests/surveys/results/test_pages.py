@@ -99,6 +99,34 @@ def test_extending_or_reopening_is_flagged(researcher_client):
     assert "was reopened" in results(researcher_client, study)
 
 
+def test_an_exclusion_by_hand_is_flagged_only_once_there_were_verdicts(researcher_client):
+    study = make_study(4, judgments_per_pair=2, pairs_per_annotator=2)
+    Bot(study).consent().finish()
+    quality.exclude(study.annotators.first(), "Early")
+    fill(study)
+    assert "Revised" not in results(researcher_client, study)
+    quality.exclude(study.annotators.get(number=2), "Inconvenient")
+    fill(study)
+    page = results(researcher_client, study)
+    assert "Revised after a look" in page and "Interim" not in page
+
+
+def test_a_withdrawal_from_a_finished_study_is_listed_and_is_no_unplanned_stop(researcher_client):
+    study = make_study(4, judgments_per_pair=2, pairs_per_annotator=2)
+    fill(study)
+    studies.set_status(study, Study.Status.CLOSED)
+    quality.withdraw(study.annotators.first())
+    page = results(researcher_client, study)
+    assert "Revised after a look" in page and "annotator-1: answers erased" in page and "Unplanned" not in page
+
+
+def test_a_study_with_the_most_questions_has_a_report_and_a_planner(researcher_client):
+    study = make_study(12, questions=[f"Question {n}?" for n in range(30)], judgments_per_pair=1)
+    report = researcher_client.get(f"/studies/{study.pk}/results/report.html").getvalue().decode()
+    assert "Question 29?" in report and "as far as an odd number allows" in report
+    assert "As designed" in text(researcher_client.get(f"/planner/?study={study.pk}"))
+
+
 def test_a_planned_look_lets_a_study_stop_early(researcher_client):
     study = make_study(40, judgments_per_pair=1, pairs_per_annotator=1, plan={"looks": 2})
     for _ in range(20):

@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import pytest
@@ -6,8 +7,9 @@ from django.core.management import call_command
 from generation.corpora import import_records
 from generation.formats import DialogueRecord
 from surveys import exports, studies
+from surveys.analysis.plan import Plan
 from surveys.design import Design
-from tests.helpers import Bot
+from tests.helpers import Bot, make_design
 
 pytestmark = pytest.mark.django_db
 
@@ -43,3 +45,12 @@ def test_a_personality_study_from_its_page_to_its_bundle(researcher_client, tmp_
         assert "Personalities recognised" in bundle.read("tables.tex").decode()
         assert "264 judgments of 8 texts by 3 annotators" in bundle.read("methods.txt").decode()
         assert "**4.3.3 Size of the scale:** 7" in bundle.read("datasheet.md").decode()
+
+
+@pytest.mark.parametrize("rates", [True, False])
+def test_only_a_study_of_pairs_is_offered_the_planner_and_the_whole_plan(researcher_client, rates):
+    fields = {"kind": "ratings", "questions": [{"preset": "natural"}]} if rates else {}
+    url = studies.create(make_design(**fields)).get_absolute_url()
+    assert ("/planner/?study=" in researcher_client.get(url).text) != rates
+    keys = re.findall(r'name="plan-(\w+)"', researcher_client.get(f"{url}edit/").text)
+    assert keys == (["alpha"] if rates else list(Plan.model_fields))
