@@ -61,8 +61,9 @@ def checked_models(recipe: dict, owner: User | None) -> list[TrainedModel]:
     require_known([name for name in parsed.models if not name.startswith(TRAINED)], owner)
     trained = {name: TrainedModel.referred_to(name, owner) for name in parsed.models if name.startswith(TRAINED)}
     for model in trained.values():
-        if not model.job.active and model.job.status != Job.Status.DONE:
-            raise UserError(f"The training of {model.name!r} is {model.job.status}. Retry job {model.job.pk} first.")
+        model.require_usable()
+        if model.kind.architecture:
+            raise UserError(f"{model.reference} is a personality model, which writes utterances and not dialogues.")
     for voice in parsed.voices:
         if voice.model in trained and trained[voice.model].kind.replies:
             raise UserError(f"{voice.model} is a dialogue model, so it cannot serve as a style model.")

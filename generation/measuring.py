@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 
 from evalsite.errors import UserError
-from generation import jobs
+from generation import jobs, utterance_jobs
 from generation.formats import DialogueRecord
 from generation.leases import Lease
 from generation.metrics.report import FEWEST_EXAMPLES
@@ -77,7 +77,14 @@ def create_measuring(
     for side in filter(None, [corpus, against]):
         jobs.require_finished(side)
     made_by = Job.objects.filter(corpus=corpus).first()
-    scored_by = yardstick(made_by.style, _experts_of(made_by.recipe), text) if made_by else yardstick("", (), text)
+    if utterance_jobs.holds_utterances(corpus):
+        if text or (against and not utterance_jobs.holds_utterances(against)):
+            raise UserError("Utterances are measured against a corpus of utterances, and take no style text.")
+        scored_by = {}
+    elif made_by:
+        scored_by = yardstick(made_by.style, _experts_of(made_by.recipe), text)
+    else:
+        scored_by = yardstick("", (), text)
     job = Job(
         kind=Job.Kind.MEASURE, name=corpus.name, measured=corpus, source=against, yardstick=scored_by, owner=owner
     )
@@ -102,11 +109,15 @@ def scorer_for(job: Job, real: Sequence[DialogueRecord]) -> "StyleScorer | None"
 
 
 def measure(lease: Lease, on_step: Callable[[], object]) -> None:
-    from generation.metrics import measures, scorers
-
     job = lease.job
     assert job.measured
     made_by = Job.objects.filter(corpus=job.measured).first()
+    if utterance_jobs.holds_utterances(job.measured):
+        references = job.source or (made_by.source if made_by else None)
+        lease.finish(lease.chunks().get(), utterance_jobs.scores(job.measured, references))
+        return
+    from generation.metrics import measures, scorers
+
     ordinary = (job.source or (made_by and made_by.source) or job.measured).records()
     real = ordinary
     if made_by and not job.source:

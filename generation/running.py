@@ -8,7 +8,7 @@ from django.db.models import Case, Exists, OuterRef, When
 
 from evalsite import outages
 from evalsite.errors import UserError
-from generation import generating, jobs, measuring, sweeps, training_jobs
+from generation import generating, jobs, measuring, sweeps, training_jobs, utterance_jobs
 from generation.leases import Lease, LeaseLost, claimable
 from generation.models import Job, TrainedModel
 
@@ -17,6 +17,7 @@ MAX_CLAIMS = 25
 WORK: dict[str, Callable[[Lease, Callable[[], object]], None]] = {
     Job.Kind.GENERATE: generating.generate,
     Job.Kind.PREVIEW: generating.generate,
+    Job.Kind.REALISE: utterance_jobs.realise,
     Job.Kind.TRAIN: training_jobs.train,
     Job.Kind.SWEEP: sweeps.sweep,
     Job.Kind.MEASURE: measuring.measure,

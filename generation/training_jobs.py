@@ -20,9 +20,11 @@ from generation import jobs, weights
 from generation.choices import require_known
 from generation.leases import Lease
 from generation.models import Chunk, Corpus, Job, TrainedModel
+from generation.personality.rows import held_out_split
 from generation.style_texts import StyleText
 from generation.training.data import TrainingData
 from generation.training.settings import TrainingSettings
+from generation.utterance_jobs import rows_of
 
 if TYPE_CHECKING:
     from generation.training.loop import Progress
@@ -42,14 +44,17 @@ def create_training(
 ) -> Job:
     """`values` are `TrainingSettings`; an empty one takes the preset's value."""
     name = checked_name(name, "model")
-    settings = _settings(values)
+    settings = checked_settings(values)
     _check_inputs(settings, source, text, pretraining, vectors)
     require_known(list(filter(None, [settings.base, vectors])), owner)
     for corpus in filter(None, [source, pretraining]):
         jobs.require_finished(corpus)
     text = text or StyleText("", [])
     # Refuses too little data now, not on a worker.
-    TrainingData(source.records() if source and settings.replies else (), text.passages).split(settings)
+    if source and settings.architecture:
+        held_out_split(list(rows_of(source).values()))
+    else:
+        TrainingData(source.records() if source and settings.replies else (), text.passages).split(settings)
     job = Job(kind=Job.Kind.TRAIN, name=name, source=source, model=settings.base, seed=settings.seed, owner=owner)
     try:
         with transaction.atomic():
@@ -68,7 +73,7 @@ def create_training(
     return job
 
 
-def _settings(values: dict[str, Any]) -> TrainingSettings:
+def checked_settings(values: dict[str, Any]) -> TrainingSettings:
     try:
         return TrainingSettings(**{key: value for key, value in values.items() if value not in (None, "")})
     except ValidationError as error:
@@ -79,6 +84,10 @@ def _settings(values: dict[str, Any]) -> TrainingSettings:
 def _check_inputs(
     settings: TrainingSettings, source: Corpus | None, text: StyleText | None, pretraining: Corpus | None, vectors: str
 ) -> None:
+    if settings.architecture:
+        if text or pretraining or vectors or not source:
+            raise UserError("A personality model learns from a corpus of utterances, and from nothing else.")
+        return
     if settings.replies and (text or not source):
         raise UserError("A dialogue model learns from a corpus of dialogues, and takes no style text.")
     if not settings.replies and (pretraining or not text):
@@ -135,10 +144,16 @@ def _fit(lease: Lease, chunk: Chunk, trained: TrainedModel, folder: Path, on_ste
             reported_at = time.monotonic()
         on_step()
 
+    settings = TrainingSettings(**trained.settings)
+    if job.source and settings.architecture:
+        from generation.personality.neural import training
+
+        training.train(settings, list(rows_of(job.source).values()), folder, report)
+        return
     data = TrainingData(
         job.source.records() if job.source else (),
         trained.passages,
         trained.pretraining.records() if trained.pretraining else (),
         Path(trained.vectors) if trained.vectors else None,
     )
-    run.train(TrainingSettings(**trained.settings), data, folder, report)
+    run.train(settings, data, folder, report)

@@ -9,9 +9,11 @@ from evalsite.errors import UserError
 from generation import sweeps
 from generation.leases import Lease
 from generation.metrics.report import Measures
+from generation.metrics.utterances import Scores
 from generation.models import Job, TrainedModel
 from generation.running import work_on
 from generation.training.report import figure_rows
+from generation.utterance_jobs import holds_utterances
 
 MODEL_SCORES = "These are model scores, not human judgments."
 
@@ -60,6 +62,8 @@ def outcome(job: Job) -> Iterator[str]:
         yield "This rests on the model-written sample, not on real people's dialogues."
     if job.kind == Job.Kind.GENERATE:
         yield f"Generated {job.count} dialogues into {job.name}."
+    elif job.kind == Job.Kind.REALISE:
+        yield f"Generated {job.count} utterances into {job.name}."
     elif job.kind == Job.Kind.TRAIN:
         trained = TrainedModel.objects.get(job=job)
         yield f"Trained {trained.reference}."
@@ -68,6 +72,8 @@ def outcome(job: Job) -> Iterator[str]:
         for dialogue in job.results():
             yield from (f"Speaker {1 + place % 2}: {turn}" for place, turn in enumerate(dialogue["turns"]))
             yield ""
+    elif job.measured and holds_utterances(job.measured):
+        yield from (f"{label}\t{value}" for label, value, _ in Scores(job.results()[0]).rows())
     elif job.kind == Job.Kind.MEASURE:
         yield f"{MODEL_SCORES} Style is scored by {job.yardstick.get('by', 'nothing: there is no text for it')}."
         yield from map("\t".join, Measures(**job.results()[0]).rows())

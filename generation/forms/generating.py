@@ -61,7 +61,7 @@ class JobForm(parts.SectionedForm):
         self.offer("blend", styles)
         self.offer("second", styles)
         self.offer("model", parts.model_choices(self.user))
-        self.offer("experts", parts.trained_choices(self.user, replies=False))
+        self.offer("experts", parts.trained_choices(self.user, "style"))
         for name, more in WEIGHTS.items():
             help_text = f"Above 0: {more}. Try -5 to 5."
             self.fields[name] = forms.FloatField(required=False, min_value=-100, max_value=100, help_text=help_text)

@@ -36,18 +36,18 @@ def style_choices(user: User) -> Choices:
     return [*built_in, ("Your styles", own)] if own else [*built_in]
 
 
-def trained_choices(user: User, *, replies: bool) -> Choices:
+def trained_choices(user: User, role: str) -> Choices:
     usable = TrainedModel.visible_to(user).filter(job__status__in=[*Job.ACTIVE, Job.Status.DONE]).defer("report")
     return [
         (trained.reference, trained.name + (" (still training)" if trained.job.active else ""))
         for trained in usable
-        if trained.kind.replies == replies
+        if trained.kind.role == role
     ]
 
 
 def model_choices(user: User) -> Choices:
     pretrained = [(name, name) for name in dict.fromkeys([DEFAULT_MODEL, *used_models(Job.Kind.GENERATE)])]
-    trained = trained_choices(user, replies=True)
+    trained = trained_choices(user, "dialogue")
     return [*pretrained, ("Trained here", trained)] if trained else [*pretrained]
 
 
@@ -101,7 +101,7 @@ class StyleTextForm(SectionedForm):
     )
 
     def text(self) -> StyleText | None:
-        file, public, sentiment = (self.cleaned_data[name] for name in self.TEXT_FIELDS)
+        file, public, sentiment = (self.cleaned_data.get(name, "") for name in self.TEXT_FIELDS)
         if file and public:
             raise UserError("Give a file or a public corpus, not both.")
         if file:

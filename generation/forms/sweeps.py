@@ -32,7 +32,7 @@ class SweepForm(parts.StyleTextForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.offer("style", parts.style_choices(self.user))
-        self.offer("expert", parts.trained_choices(self.user, replies=False))
+        self.offer("expert", parts.trained_choices(self.user, "style"))
         models = parts.model_choices(self.user)
         self.offer("model", models)
         self.offer("thesis_model", models)

@@ -12,10 +12,20 @@ _FIELDS: dict[Any, type[forms.Field]] = {
     bool: forms.BooleanField,
     str: forms.CharField,
 }
+_FOR_DIALOGUES = ["pretraining", "pretraining_steps", "controls", "input_tokens"]
+# For each role of a model: what its corpus is for, and the fields that it has no use for.
+_ROLES = {
+    "style": ("LSTM only: it also takes their words into its vocabulary.", _FOR_DIALOGUES),
+    "dialogue": ("The last 200, or the last quarter if that is fewer, are held out.", StyleTextForm.TEXT_FIELDS),
+    "personality": (
+        "Utterances with their meaning representations: an imported table, or the output of the rules.",
+        [*_FOR_DIALOGUES, *StyleTextForm.TEXT_FIELDS, "base", "preset", "vectors"],
+    ),
+}
 
 
 class TrainingForm(StyleTextForm):
-    """A style model's form asks for a text, and a dialogue model's for a corpus."""
+    """A style model's form asks for a text, and the others' for a corpus."""
 
     SECTIONS = {"Settings": ["preset", "pretraining", "vectors", "sentiment", *ADJUSTABLE]}
     field_order = ["name", "kind"]
@@ -35,21 +45,16 @@ class TrainingForm(StyleTextForm):
         label="GloVe vectors", required=False, max_length=500, help_text="LSTM only. A file's path on the worker."
     )
 
-    def __init__(self, *args: Any, replies: bool, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, role: str, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.replies = replies
-        self.offer("kind", [(key, kind.label) for key, kind in KINDS.items() if kind.replies == replies])
+        self.role = role
+        self.offer("kind", [(key, kind.label) for key, kind in KINDS.items() if kind.role == role])
         for name in ADJUSTABLE:
             setting = TrainingSettings.model_fields[name]
             self.fields[name] = _FIELDS[setting.annotation](required=False, help_text=setting.description or "")
-        self.fields["source"].help_text = (
-            "The last 200, or the last quarter if that is fewer, are held out."
-            if replies
-            else "LSTM only: it also takes their words into its vocabulary."
-        )
-        unused = self.TEXT_FIELDS if replies else ["pretraining", "pretraining_steps", "controls", "input_tokens"]
-        for name in unused + ([] if self.user.is_staff else ["vectors"]):
+        self.fields["source"].help_text, unused = _ROLES[role]
+        for name in {*unused, *([] if self.user.is_staff else ["vectors"])}:
             del self.fields[name]
 
     def arguments(self) -> dict[str, Any]:
-        return self.other_values() | {"text": None if self.replies else self.text(), "owner": self.user}
+        return self.other_values() | {"text": self.text() if self.role == "style" else None, "owner": self.user}

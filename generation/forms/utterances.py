@@ -40,7 +40,7 @@ class UtteranceForm(SectionedForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.offer("model", trained_choices(self.user, writes="utterances"))
+        self.offer("model", trained_choices(self.user, "personality"))
         for name, parameter in PARAMETERS.items():
             choices = [("on", "On"), ("off", "Off")]
             self.fields[name] = optional_choice(name, choices, "As the personality has it", parameter.example)

@@ -121,6 +121,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("generate", "Generating"),
+                            ("realise", "Generating utterances"),
                             ("train", "Training"),
                             ("sweep", "Sweeping"),
                             ("preview", "Previewing"),

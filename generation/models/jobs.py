@@ -43,6 +43,7 @@ class Job(Owned):
 
     class Kind(models.TextChoices):
         GENERATE = "generate", "Generating"
+        REALISE = "realise", "Generating utterances"
         TRAIN = "train", "Training"
         SWEEP = "sweep", "Sweeping"
         PREVIEW = "preview", "Previewing"
@@ -50,7 +51,7 @@ class Job(Owned):
 
     ACTIVE = (Status.QUEUED, Status.RUNNING)
     # Previews and measures show on the page that they belong to.
-    LISTED = (Kind.GENERATE, Kind.TRAIN, Kind.SWEEP)
+    LISTED = (Kind.GENERATE, Kind.REALISE, Kind.TRAIN, Kind.SWEEP)
 
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.GENERATE)
     name = models.CharField(max_length=500, help_text="Of what it makes or measures.")

@@ -17,7 +17,7 @@ class WithoutText(models.Manager["TrainedModel"]):
 
 
 class TrainedModel(models.Model):
-    """A dialogue model or style model. It can be used once its job is done."""
+    """A dialogue, style or personality model. It can be used once its job is done."""
 
     name = models.CharField(max_length=MAX_NAME_LENGTH, unique=True)
     job = models.OneToOneField(Job, models.CASCADE, related_name="trained")
@@ -50,6 +50,11 @@ class TrainedModel(models.Model):
     @property
     def kind(self) -> Kind:
         return KINDS[self.settings["kind"]]
+
+    def require_usable(self) -> None:
+        """A job may wait for a model that is still training."""
+        if not self.job.active and self.job.status != Job.Status.DONE:
+            raise UserError(f"The training of {self.name!r} is {self.job.status}. Retry job {self.job.pk} first.")
 
     @classmethod
     def visible_to(cls, user: User | None) -> models.QuerySet["TrainedModel"]:

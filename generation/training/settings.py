@@ -25,6 +25,18 @@ class Kind:
     replies: bool  # A dialogue model learns replies from a corpus; a style model learns passages from a text.
     quick: dict[str, Any]
     thesis: dict[str, Any]
+    architecture: str = ""  # Of a personality model, which learns utterances from meaning representations.
+
+    @property
+    def role(self) -> str:
+        return "personality" if self.architecture else "dialogue" if self.replies else "style"
+
+
+def _personality(architecture: str, label: str, steps: int, papers_epochs: int) -> Kind:
+    """Its `thesis` preset has the batch size and epochs of Oraby et al. 2018."""
+    sizes = {"embedding_size": 64, "hidden_size": 192, "dropout": 0}
+    quick = {"steps": steps, "epochs": 100, "batch_size": 64, "learning_rate": 4e-3, **sizes}
+    return Kind(f"Personality model: {label}", False, quick, {"batch_size": 20, "epochs": papers_epochs}, architecture)
 
 
 KINDS = {
@@ -52,6 +64,10 @@ KINDS = {
         quick={"steps": 1000, "epochs": 8, "batch_size": 32, "learning_rate": 2e-3},
         thesis={"input_tokens": 256, "pretraining_steps": MAX_STEPS},
     ),
+    "lstm-guided": _personality("guided", "guided decoder (the best)", 12_000, 20),
+    "lstm-context": _personality("context", "context vector", 8_000, 20),
+    "lstm-token": _personality("token", "personality token", 5_000, 14),
+    "lstm-nosup": _personality("nosup", "no supervision", 5_000, 14),
 }
 
 
@@ -60,7 +76,9 @@ class TrainingSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    kind: Literal["gpt2", "bart", "lstm-style", "lstm-dialogue"]
+    kind: Literal[
+        "gpt2", "bart", "lstm-style", "lstm-dialogue", "lstm-guided", "lstm-context", "lstm-token", "lstm-nosup"
+    ]
     preset: Literal["quick", "thesis"] = "quick"
     base: str = Field("", description="The pretrained model to start from, by hub name or folder.")
     steps: int = Field(ge=1, le=MAX_STEPS, description="Stop after this many batches.")
@@ -97,6 +115,10 @@ class TrainingSettings(BaseModel):
     @property
     def replies(self) -> bool:
         return KINDS[self.kind].replies
+
+    @property
+    def architecture(self) -> str:
+        return KINDS[self.kind].architecture
 
     @property
     def is_lstm(self) -> bool:

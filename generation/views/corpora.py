@@ -1,7 +1,7 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
@@ -9,25 +9,23 @@ from evalsite import audit
 from evalsite.accounts import reach, signed_in, visible
 from evalsite.responses import attachment, flashing_errors, showing_errors
 from generation import corpora, personachat
-from generation.formats import parse_dialogues
-from generation.forms.corpora import ImportForm, MeasureForm
+from generation.forms.corpora import MeasureForm
+from generation.forms.importing import ImportForm
 from generation.measuring import create_measuring
 from generation.metrics.report import Measures
+from generation.metrics.utterances import Scores
 from generation.models import Corpus, Job
+from generation.utterance_jobs import holds_utterances
 from generation.views.jobs import started
 
 PAGE_SIZE = 12
 
 
 def corpus_list(request: HttpRequest) -> HttpResponse:
-    form = ImportForm(request.POST or None, request.FILES or None)
-    if form.is_valid():
-        with showing_errors(form):
-            file = form.cleaned_data["file"]
-            records = parse_dialogues(file.file, file.name)
-            return redirect(corpora.import_records(form.cleaned_data["name"], records, owner=signed_in(request)))
     listed = visible(Corpus, request).annotate(size=Count("dialogues")).order_by("name")
-    return render(request, "generation/corpora.html", {"corpora": listed, "form": form})
+    return render(
+        request, "generation/corpora.html", {"corpora": listed, "form": ImportForm(request, signed_in(request))}
+    )
 
 
 @require_POST
@@ -39,26 +37,31 @@ def load_personachat(request: HttpRequest) -> HttpResponse:
 
 def corpus_detail(request: HttpRequest, pk: int) -> HttpResponse:
     corpus = reach(Corpus, request, pk=pk)
-    form = MeasureForm(request.POST or None, request.FILES or None, user=signed_in(request))
+    utterances = holds_utterances(corpus)
+    form = MeasureForm(request.POST or None, request.FILES or None, user=signed_in(request), utterances=utterances)
     if form.is_valid():
         with showing_errors(form):
             job = create_measuring(corpus, against=form.cleaned_data["against"], text=form.text(), owner=form.user)
             return started(request, job, corpus.get_absolute_url())
     measuring = Job.objects.filter(measured=corpus).first()
-    measures = [Measures(**result) for result in measuring.results()] if measuring else []
+    read = Scores if utterances else lambda result: Measures(**result)
+    measures = [read(result) for result in measuring.results()] if measuring else []
     query = request.GET.get("q", "").replace("\0", "").strip()[:200]
     dialogues = corpus.dialogues.all()
     for word in query.casefold().split():
         dialogues = dialogues.filter(search_text__contains=word)
     page = Paginator(dialogues, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"corpus": corpus, "page": page, "query": query, "form": form, "measuring": measuring}
+    context["utterances"] = utterances
     return render(request, "generation/corpus.html", context | {"measures": measures[0] if measures else None})
 
 
 def corpus_export(request: HttpRequest, pk: int) -> StreamingHttpResponse:
-    corpus = reach(Corpus, request, pk=pk)
-    audit.log(signed_in(request), "exported a corpus", corpus)
-    return attachment(corpora.export_lines(corpus), corpus.name, "jsonl")
+    corpus, format = reach(Corpus, request, pk=pk), request.GET.get("format", "jsonl")
+    if format not in corpora.EXPORT_FORMATS:
+        raise Http404
+    audit.log(signed_in(request), f"exported a corpus as {format}", corpus)
+    return attachment(corpora.export(corpus, format), corpus.name, format)
 
 
 @require_POST

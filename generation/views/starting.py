@@ -12,9 +12,11 @@ from generation.forms.generating import JobForm
 from generation.forms.parts import usual_source
 from generation.forms.sweeps import SweepForm
 from generation.forms.training import TrainingForm
+from generation.forms.utterances import UtteranceForm
 from generation.models import Corpus, Job
 from generation.previews import create_preview
 from generation.training_jobs import create_training
+from generation.utterance_jobs import create_realising
 from generation.views.jobs import started
 
 
@@ -40,15 +42,24 @@ def job_new(request: HttpRequest) -> HttpResponse:
     return render(request, "generation/job_new.html", context)
 
 
-def training_new(request: HttpRequest, replies: bool) -> HttpResponse:
-    initial = {"source": usual_source(signed_in(request))} if replies else {}
+def training_new(request: HttpRequest, role: str) -> HttpResponse:
+    initial = {"source": usual_source(signed_in(request))} if role == "dialogue" else {}
     form = TrainingForm(
-        request.POST or None, request.FILES or None, user=signed_in(request), replies=replies, initial=initial
+        request.POST or None, request.FILES or None, user=signed_in(request), role=role, initial=initial
     )
     if form.is_valid():
         with showing_errors(form):
             return started(request, create_training(**form.arguments()))
     return render(request, "generation/training_new.html", {"form": form})
+
+
+def utterances_new(request: HttpRequest) -> HttpResponse:
+    initial = {key: request.GET[key] for key in ("source", "model") if key in request.GET}
+    form = UtteranceForm(request.POST or None, request.FILES or None, user=signed_in(request), initial=initial)
+    if form.is_valid():
+        with showing_errors(form):
+            return started(request, create_realising(**form.arguments()))
+    return render(request, "generation/utterances_new.html", {"form": form})
 
 
 def sweep_new(request: HttpRequest) -> HttpResponse:

@@ -8,12 +8,12 @@ from generation.training_jobs import create_training
 
 
 class Command(arguments.JobCommand):
-    help = "Train a dialogue model or a style model. Recipes then know it as trained:NAME."
+    help = "Train a dialogue, style or personality model. Recipes then know it as trained:NAME."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name")
         parser.add_argument("--kind", required=True, choices=KINDS)
-        parser.add_argument("--from", dest="source", help="the corpus that a dialogue model learns from")
+        parser.add_argument("--from", dest="source", help="the corpus that a dialogue or personality model learns from")
         arguments.add_text(parser, "what a style model learns from")
         parser.add_argument("--pretrain-on", metavar="CORPUS", help="reply pairs that a dialogue model learns first")
         parser.add_argument("--vectors", type=Path, metavar="FILE", help="GloVe vectors for an LSTM, on the worker")

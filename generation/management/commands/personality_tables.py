@@ -1,0 +1,50 @@
+import hashlib
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from tqdm import tqdm
+
+from evalsite.commands import EvalsiteCommand
+from evalsite.errors import UserError
+from generation.formats.sources import read_path
+from generation.formats.utterances import parse_rows
+from generation.personality.rows import Row
+from generation.training.settings import KINDS
+from generation.training_jobs import checked_settings
+
+
+class Command(EvalsiteCommand):
+    help = "Train the four personality models in this process, and rebuild Tables 4 to 8 and 10 of Oraby et al. 2018."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("train", type=Path, help="personage-nlg-train.csv, gzipped or not")
+        parser.add_argument("test", type=Path, help="personage-nlg-test.csv")
+        parser.add_argument("--models", type=Path, metavar="FOLDER", help="use the models there; train those it lacks")
+        parser.add_argument("--steps", type=int, help="train each model for this many batches")
+        parser.add_argument("--json", action="store_true")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        train, test = _read(options["train"]), _read(options["test"])
+        kinds = {key: kind.architecture for key, kind in KINDS.items() if kind.architecture}
+        runs = {name: checked_settings({"kind": key, "steps": options["steps"]}) for key, name in kinds.items()}
+        digest = hashlib.sha256(repr((train, runs)).encode()).hexdigest()[:16]
+        folder = options["models"] or settings.EVALSITE_HOME / "personality-tables" / digest
+
+        from generation.personality.neural import experiment, training
+
+        for name, run in runs.items():
+            if not (folder / name / "training.json").exists():
+                with tqdm(desc=f"Training {name}", total=run.steps) as bar:
+                    training.train(run, train, folder / name, lambda progress: bar.update(progress.step - bar.n))
+        results = experiment.run(folder, train, test, self.note)
+        self.stdout.write(json.dumps(results, indent=1) if options["json"] else "\n".join(experiment.markdown(results)))
+
+
+def _read(path: Path) -> list[Row]:
+    rows = read_path(path, parse_rows)
+    if not all(row.text and row.personality for row in rows):
+        raise UserError(f"{path}: every row needs its mr, ref and personality")
+    return rows

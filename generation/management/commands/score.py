@@ -1,0 +1,31 @@
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from evalsite.commands import EvalsiteCommand
+from generation.metrics.utterances import Scores, score
+from generation.personality.pairing import read_outputs
+
+
+class Command(EvalsiteCommand):
+    help = "Score generated utterances: BLEU, NIST, METEOR, ROUGE-L, slot errors, entropy and style correlations."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("outputs", type=Path, help="one output a line, or a table with columns mr and output")
+        parser.add_argument(
+            "--references", type=Path, required=True, metavar="FILE", help="mr,ref CSV, or groups split by blank lines"
+        )
+        parser.add_argument("--json", action="store_true")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        scores = score(read_outputs(options["outputs"], options["references"]))
+        if lacking := scores["outputs"] - scores["with_meanings"]:
+            self.note(
+                f"Slot errors are not counted for {lacking:,} of {scores['outputs']:,} outputs, "
+                "which have no meaning representation in the spelling of E2E or PERSONAGE."
+            )
+        if options["json"]:
+            self.stdout.write(json.dumps(scores, indent=1))
+        else:
+            self.stdout.write("\n".join(f"{label}\t{value}" for label, value, _ in Scores(scores).rows()))

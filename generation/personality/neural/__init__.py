@@ -1,0 +1,1 @@
+"""The encoder-decoders: their networks, training and decoding."""
