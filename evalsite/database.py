@@ -9,6 +9,7 @@ from django.core.management import call_command
 from django.db import connection, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models import Model
 from django.db.utils import ConnectionHandler
 from filelock import FileLock
 
@@ -34,6 +35,12 @@ def drop_locks_if_silent(connection: BaseDatabaseWrapper, **_: object) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SET idle_in_transaction_session_timeout = %s", [f"{settings.JOB_LEASE_SECONDS}s"])
+
+
+def refresh_statistics(*models: type[Model]) -> None:
+    """After adding many rows at once. Until Postgres counts them itself, it plans as if there were none."""
+    if connection.vendor == "postgresql":
+        connection.cursor().execute(f"ANALYZE (SKIP_LOCKED) {', '.join(model._meta.db_table for model in models)}")
 
 
 @contextmanager

@@ -8,11 +8,14 @@ import random
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from evalsite import sql
 from surveys.models import Annotator, Item, Slot, Study, Viewing
 from surveys.slots import without_repeats
 
@@ -20,6 +23,16 @@ from surveys.slots import without_repeats
 ALLOWED_LEAD = 2
 CANDIDATES = 100
 SHORTEST_LEASE = timedelta(minutes=1)
+
+HISTORY = """
+    SELECT v.id, r.viewing_id, i.kind, i.number, i.comparison, v.flipped, i.key_1, i.key_2
+    FROM surveys_viewing v JOIN surveys_item i ON i.id = v.item_id LEFT JOIN surveys_response r ON r.viewing_id = v.id
+    WHERE v.annotator_id = %s ORDER BY v.position"""
+FREE = """
+    SELECT id, item_id, comparison, flipped, key_1, key_2 FROM surveys_slot
+    WHERE study_id = %s AND done = FALSE AND (leased_until IS NULL OR leased_until <= %s) {} ORDER BY rank LIMIT %s"""
+LEASE = "UPDATE surveys_slot SET viewing_id = %s, leased_until = %s WHERE id = %s"
+FILL = "UPDATE surveys_slot SET done = TRUE, leased_until = NULL WHERE viewing_id = %s"
 
 
 class Seen(NamedTuple):
@@ -57,8 +70,7 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
     if study.status == Study.Status.PAUSED and (remaining > 0 or checks):
         return None
     if study.status == Study.Status.RUNNING:
-        slots = _open_to(study, pairs)
-        offers = _offers(study, annotator, slots) if remaining > 0 else []
+        offers = _offers(study, annotator, pairs) if remaining > 0 else []
         available = remaining
         if len(offers) < CANDIDATES:
             available = min(remaining, without_repeats([(offer.key_1, offer.key_2) for offer in offers]))
@@ -68,9 +80,9 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
             item = study.items.get(kind=checks[0][1], number=checks[0][2])
             return annotator.viewings.create(item=item, flipped=len(item.sides) == 2 and random.random() < 0.5, **place)
         if offers:
-            offer = _choose(study, annotator, slots, offers, pairs, remaining)
-            viewing = annotator.viewings.create(item_id=offer.item, flipped=offer.flipped, **place)
-            Slot.objects.filter(pk=offer.pk).update(viewing=viewing, leased_until=_lease_end(study, annotator))
+            offer = _choose(study, annotator, offers, pairs, remaining)
+            viewing = annotator.viewings.create(item=sql.get(Item, offer.item), flipped=bool(offer.flipped), **place)
+            sql.change(LEASE, viewing.pk, _lease_end(study, annotator), offer.pk)
             return viewing
         if not judged and not study.full:
             return None
@@ -81,7 +93,7 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
 def has_more_for(study: Study, annotator: Annotator) -> bool:
     """Only looks, so it needs no lock."""
     pairs = [seen for seen in _history(annotator) if seen.kind == Item.Kind.PAIR]
-    return len(pairs) < study.pairs_each and bool(_offers(study, annotator, _open_to(study, pairs)))
+    return len(pairs) < study.pairs_each and bool(_offers(study, annotator, pairs))
 
 
 def fill_slot(viewing: Viewing) -> bool:
@@ -89,7 +101,7 @@ def fill_slot(viewing: Viewing) -> bool:
 
     An answer in hand is worth more than one that may come, so a late one may take a slot that someone else holds.
     """
-    if Slot.objects.filter(viewing=viewing).update(done=True, leased_until=None):
+    if sql.change(FILL, viewing.pk):
         return True
     slot = _same_order(viewing).order_by(F("leased_until").asc(nulls_first=True)).first()
     return bool(slot and Slot.objects.filter(pk=slot.pk).update(viewing=viewing, done=True, leased_until=None))
@@ -101,8 +113,7 @@ def free_slots(annotator: Annotator) -> None:
 
 
 def _history(annotator: Annotator) -> list[Seen]:
-    item = ("item__kind", "item__number", "item__comparison", "flipped", "item__key_1", "item__key_2")
-    return [Seen(*row) for row in annotator.viewings.order_by("position").values_list("pk", "response", *item)]
+    return [Seen(*row) for row in sql.select(HISTORY, annotator.pk)]
 
 
 def _unleased() -> Q:
@@ -141,49 +152,47 @@ def _checks_to_come(study: Study, annotator: Annotator, history: list[Seen]) -> 
     return sorted(check for check in checks if check[1:] not in seen)
 
 
-def _open_to(study: Study, pairs: list[Seen]) -> QuerySet[Slot]:
-    keys = [key for seen in pairs for key in (seen.key_1, seen.key_2)]
-    # `done__in` rather than `done=False`, which SQLite would be given as NOT done and could not look up in the index.
-    slots = Slot.objects.filter(_unleased(), study=study, done__in=[False])
-    return slots.exclude(key_1__in=keys).exclude(key_2__in=keys).order_by("rank")
+def _free(study: Study, pairs: list[Seen], lanes: list[tuple[int, bool]] | None = None) -> list[Offer]:
+    """The first free slots that repeat no dialogue of `pairs`; with `lanes`, only in those comparisons and orders."""
+    conditions = []
+    # Whole numbers of our own, so they can stand in the statement.
+    if keys := ", ".join(f"{key:d}" for seen in pairs for key in (seen.key_1, seen.key_2)):
+        conditions.append(f"AND key_1 NOT IN ({keys}) AND key_2 NOT IN ({keys})")
+    if lanes is not None:
+        codes = ", ".join(f"{2 * comparison + flipped:d}" for comparison, flipped in lanes)
+        conditions.append(f"AND 2 * comparison + CAST(flipped AS integer) IN ({codes})")
+    return [Offer(*row) for row in sql.select(FREE.format(" ".join(conditions)), study.pk, timezone.now(), CANDIDATES)]
 
 
-def _first(slots: QuerySet[Slot], count: int) -> list[Offer]:
-    return [Offer(*row) for row in slots.values_list(*Offer._fields)[:count]]
-
-
-def _offers(study: Study, annotator: Annotator, slots: QuerySet[Slot]) -> list[Offer]:
+def _offers(study: Study, annotator: Annotator, pairs: list[Seen]) -> list[Offer]:
     if study.design.order == "varied":
-        return _first(slots, CANDIDATES)
+        return _free(study, pairs)
     if annotator.flipped is not None:
         groups = [annotator.flipped]
     else:
         members = study.annotators.filter(exclusion="").exclude(outcome=Annotator.Outcome.WITHDRAWN)
         sizes = Counter(members.values_list("flipped", flat=True))
         groups = sorted([False, True], key=lambda group: (sizes[group], random.random()))
-    return next((offers for group in groups if (offers := _first(slots.filter(flipped=group), CANDIDATES))), [])
+    comparisons = range(len(study.design.comparisons))
+    by_group = (_free(study, pairs, [(comparison, group) for comparison in comparisons]) for group in groups)
+    return next(filter(None, by_group), [])
 
 
-def _choose(
-    study: Study, annotator: Annotator, slots: QuerySet[Slot], offers: list[Offer], pairs: list[Seen], remaining: int
-) -> Offer:
+def _choose(study: Study, annotator: Annotator, offers: list[Offer], pairs: list[Seen], remaining: int) -> Offer:
     if study.design.rates:
         return offers[0]
     if study.design.order == "fixed":
         if annotator.flipped is None:
-            annotator.flipped = offers[0].flipped
+            annotator.flipped = bool(offers[0].flipped)
             annotator.save(update_fields=["flipped"])
         return offers[0]
-    cost = _imbalance(study.design.comparisons, pairs, min(ALLOWED_LEAD, remaining))
+    cost = cache(_imbalance(study.design.comparisons, pairs, min(ALLOWED_LEAD, remaining)))
     best = min(offers, key=lambda offer: cost(offer.comparison, offer.flipped))
-    if len(offers) == CANDIDATES and cost(best.comparison, best.flipped):
+    if len(offers) == CANDIDATES and (tilt := cost(best.comparison, best.flipped)):
         # The least-judged slots would all tilt this annotator, so look further down.
-        better = Q(pk__in=[])
-        for flipped in (False, True):
-            lanes = range(len(study.design.comparisons))
-            wanted = [lane for lane in lanes if cost(lane, flipped) < cost(best.comparison, best.flipped)]
-            better |= Q(flipped=flipped, comparison__in=wanted)
-        return (_first(slots.filter(better), 1) or [best])[0]
+        lanes = product(range(len(study.design.comparisons)), (False, True))
+        if better := [lane for lane in lanes if cost(*lane) < tilt]:
+            return (_free(study, pairs, better) or [best])[0]
     return best
 
 

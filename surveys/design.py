@@ -280,7 +280,8 @@ class Design(Part):
     def _consistent(self) -> Self:
         if not self.rates and len(self.corpora) < 2:
             raise ValueError("corpora: a study of pairs needs at least two")
-        for part in (self, *self.questions, *self.practice, *self.gold):
+        parts: list[Part] = [self, *self.questions, *self.practice, *self.gold]
+        for part in parts:
             if stray := self.other_kinds_keys & part.model_dump(exclude_defaults=True).keys():
                 raise ValueError(f'{min(stray)} has no meaning where kind = "{self.kind}"')
         for key, values in (("corpora", self.corpora), ("questions", [q.text for q in self.questions])):

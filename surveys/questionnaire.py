@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
+from evalsite import sql
 from evalsite.errors import UserError
 from evalsite.transactions import queued
 from surveys import assignment, quality
@@ -31,9 +32,8 @@ def submit(viewing: Viewing, answers: list[Answer], *, then_next: bool = False) 
     With `then_next`, also do `next_viewing` in the same transaction, which spares a write to disk.
     """
     with _turn(viewing.annotator) as study:
-        if (
-            viewing.annotator.outcome != Annotator.Outcome.WITHDRAWN
-            and not Response.objects.filter(pk=viewing.pk).exists()
+        if viewing.annotator.outcome != Annotator.Outcome.WITHDRAWN and not sql.find(
+            Response, "viewing_id", viewing.pk
         ):
             _store(study, viewing, answers)
         return _next(study, viewing.annotator) if then_next else None
@@ -79,7 +79,7 @@ def _turn(annotator: Annotator) -> Iterator[Study]:
     """Hold the annotator's study, and bring the annotator up to date."""
     with queued():
         study = Study.locked(annotator.study_id)
-        annotator.refresh_from_db()
+        vars(annotator).update(vars(sql.get(Annotator, annotator.pk)))
         annotator.study = study
         yield study
 

@@ -8,12 +8,14 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from evalsite import audit
+from evalsite.database import refresh_statistics
 from evalsite.errors import UserError
 from evalsite.names import checked_name, free_name
 from generation.models import Corpus
 from surveys import materials, preflight, quality, slots
 from surveys.design import Design
-from surveys.models import Change, Item, Response, Study, System
+from surveys.models import Change, Item, Response, Slot, Study, System
+from surveys.results.measuring import measures_of
 
 Status = Study.Status
 TRANSITIONS = {
@@ -131,7 +133,10 @@ def _launch(study: Study, reviewed: Review, user: User | None) -> None:
     study.status, study.launched_at = Status.RUNNING, timezone.now()
     study.slot_count, study.pairs_each = needs.slots, needs.pairs_each
     study.save()
+    refresh_statistics(Item, Slot)
     findings = [str(finding) for finding in reviewed.findings]
+    if not prepared.design.rates:
+        transaction.on_commit(lambda: measures_of(study))  # Now, so that the first look at the results need not wait.
     study.record(Change.Kind.LAUNCHED, str(needs), user, needs=asdict(needs), findings=findings)
 
 

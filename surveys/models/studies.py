@@ -1,6 +1,7 @@
+import json
 import secrets
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -8,6 +9,7 @@ from django.db import models
 from django.db.models import Count
 from django.urls import reverse
 
+from evalsite import sql
 from evalsite.links import public_url
 from evalsite.names import MAX_NAME_LENGTH
 from evalsite.ownership import Owned
@@ -22,6 +24,12 @@ def new_token() -> str:
 def new_codes() -> dict[str, str]:
     # Letters and digits that nobody mistakes for each other when typing.
     return {way: "".join(secrets.choice("ACDEFHJKMNPRTWXY3479") for _ in range(8)) for way in Codes.model_fields}
+
+
+@lru_cache(maxsize=64)
+def _parsed(design: str) -> Design:
+    """Every request of an annotator needs the design, which is frozen and so can be shared."""
+    return Design.model_validate(json.loads(design))
 
 
 class Study(Owned):
@@ -65,7 +73,7 @@ class Study(Owned):
         Whatever changes slots takes this lock first. Such changes then take turns, so no two annotators get one slot,
         and nobody mistakes a slot in the middle of a change for a taken one.
         """
-        return cls.objects.select_for_update(no_key=True).get(pk=pk)
+        return sql.get(cls, pk, lock=True)
 
     @classmethod
     def count_slots(cls, studies: Sequence["Study"]) -> None:
@@ -85,7 +93,7 @@ class Study(Owned):
 
     @cached_property
     def design(self) -> Design:
-        return Design.model_validate(self.design_data)
+        return _parsed(json.dumps(self.design_data))
 
     @property
     def design_as_written(self) -> Design:

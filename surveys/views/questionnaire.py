@@ -7,12 +7,13 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core import signing
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
+from evalsite import sql
 from evalsite.errors import UserError
 from evalsite.throttle import client_address
 from surveys import entry, quality, questionnaire
@@ -114,9 +115,9 @@ def _carry_on(request: HttpRequest, study: Study) -> HttpResponse:
 
 def _answer(request: HttpRequest, study: Study) -> HttpResponse:
     token = request.POST["viewing"]
-    viewings = Viewing.objects.filter(token=token, annotator__study=study).select_related("annotator", "item")
-    viewing = viewings.first() if TOKEN.fullmatch(token) else None
-    if viewing is None:
+    if viewing := sql.find(Viewing, "token", token) if TOKEN.fullmatch(token) else None:
+        viewing.annotator, viewing.item = sql.get(Annotator, viewing.annotator_id), sql.get(Item, viewing.item_id)
+    if viewing is None or viewing.annotator.study_id != study.pk:
         text = "This page is no longer part of the study, so its answer was not stored."
         return screens.notice(request, study, "Nothing to answer", text, 404, again=True)
     form, practice = AnswerForm(study.design, request.POST), viewing.item.kind == Item.Kind.PRACTICE
@@ -180,7 +181,10 @@ def _paused(request: HttpRequest, study: Study, **more: Any) -> HttpResponse:
 
 
 def _launched(token: str) -> Study:
-    return get_object_or_404(Study.objects.exclude(status=Study.Status.DRAFT), token=token)
+    study = sql.find(Study, "token", token)
+    if study is None or study.status == Study.Status.DRAFT:
+        raise Http404
+    return study
 
 
 def _path(study: Study) -> str:
