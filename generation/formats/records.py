@@ -13,7 +13,7 @@ MAX_TURN_CHARACTERS = 20_000
 MAX_PERSONA_LINES = 100
 MAX_NESTING = 20
 # Turns, persona lines and further values in one file. Each costs memory, however short it is.
-MAX_VALUES = 2_000_000
+MAX_VALUES = 2_500_000
 FORMATS = {
     "parlai": "Persona-Chat as ParlAI text",
     "huggingface": "Persona-Chat as Hugging Face JSON",
