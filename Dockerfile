@@ -9,5 +9,5 @@ RUN pip install --no-cache-dir --constraint constraints.txt .
 RUN useradd --create-home evalsite && install -d -o evalsite /data /models
 USER evalsite
 WORKDIR /data
-ENV EVALSITE_HOME=/data HF_HOME=/models
+ENV EVALSITE_HOME=/data HF_HOME=/models EVALSITE_LOGS=json
 CMD ["evalsite", "serve", "--host", "0.0.0.0"]

@@ -1,7 +1,12 @@
-# POSTGRES_PASSWORD=... docker compose up --build      add --profile gpu, before "up", for a CUDA worker
-x-evalsite: &evalsite
-  build: .
+# POSTGRES_PASSWORD=... docker compose up --build      docs/deploying.md explains the profiles, https and gpu.
+x-service: &service
   restart: unless-stopped
+  logging:
+    driver: local  # Rotates, so that logs cannot fill the disk.
+
+x-evalsite: &evalsite
+  <<: *service
+  build: .
   environment:
     DATABASE_URL: postgres://evalsite:${POSTGRES_PASSWORD:?choose a password of letters and digits}@postgres/evalsite
     CELERY_BROKER_URL: redis://redis:6379/0
@@ -21,6 +26,22 @@ services:
     command: ["evalsite", "serve", "--host", "0.0.0.0", "--port", "8000"]
     ports:
       - "127.0.0.1:8000:8000"
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health/')"]
+      start_period: 1m
+
+  proxy:
+    <<: *service
+    image: caddy:2
+    profiles: ["https"]
+    ports:
+      - "80:80"
+      - "443:443"
+    configs:
+      - source: caddyfile
+        target: /etc/caddy/Caddyfile
+    volumes:
+      - certificates:/data
 
   worker:
     <<: *evalsite
@@ -39,8 +60,12 @@ services:
               capabilities: ["gpu"]
 
   postgres:
+    <<: *service
     image: postgres:17
-    restart: unless-stopped
+    # Errors are logged without the data that they quote.
+    command: postgres -c log_error_verbosity=terse -c log_min_error_statement=panic
+    ports:
+      - "127.0.0.1:15432:5432"
     environment:
       POSTGRES_USER: evalsite
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a password of letters and digits}
@@ -52,14 +77,32 @@ services:
       retries: 20
 
   redis:
+    <<: *service
     image: redis:7.2
-    restart: unless-stopped
+    ports:
+      - "127.0.0.1:16379:6379"
     healthcheck:
       test: ["CMD", "redis-cli", "ping"]
       interval: 3s
       retries: 20
 
+configs:
+  caddyfile:
+    # Caddy's other logs hold visitors' addresses and links.
+    content: |
+      {
+        log {
+          include tls
+        }
+      }
+      ${EVALSITE_URL:-https://localhost} {
+        reverse_proxy web:8000 {
+          lb_try_duration 15s
+        }
+      }
+
 volumes:
+  certificates:
   home:
   models:
   postgres:

@@ -110,7 +110,7 @@ def _latest() -> Migrations:
 
 
 def _models(migrations: Migrations) -> dict[str, type[Model]]:
-    apps = MigrationLoader(None).project_state(migrations).apps  # type: ignore[arg-type]
+    apps = MigrationLoader(None).project_state(migrations).apps
     return {model._meta.label_lower: model for model in apps.get_models(include_auto_created=True)}
 
 
