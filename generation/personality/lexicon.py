@@ -84,6 +84,12 @@ class Lexicon(BaseModel):
         return list(ids.values())
 
     def parameters(self, request: Request, rng: random.Random) -> frozenset[str]:
+        if self.architecture in ("nosup", "token"):
+            if request.manner.on or request.manner.off:
+                raise UserError("This model takes no parameters. Choose the rules, or a guided or context model.")
+            for personality in request.manner.personalities if self.architecture == "token" else ():
+                self._habit(personality, 0, rng)  # Refuses a personality that it never learned.
+            return frozenset()
         return request.manner.draw(self._habit, request.meaning, rng)
 
     def _habit(self, personality: str, size: int, rng: random.Random) -> list[str]:

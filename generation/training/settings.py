@@ -66,8 +66,8 @@ KINDS = {
     ),
     "lstm-guided": _personality("guided", "guided decoder (the best)", 12_000, 20),
     "lstm-context": _personality("context", "context vector", 8_000, 20),
-    "lstm-token": _personality("token", "personality token", 5_000, 14),
-    "lstm-nosup": _personality("nosup", "no supervision", 5_000, 14),
+    "lstm-token": _personality("token", "personality token", 3_000, 14),
+    "lstm-nosup": _personality("nosup", "no supervision", 3_000, 14),
 }
 
 

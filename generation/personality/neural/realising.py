@@ -26,9 +26,8 @@ from generation.training.batches import Encoded, encoder_inputs
 
 PAPER_SEARCH = Beam(beams=10, length_penalty=0)
 MISFIT_PENALTY = 100  # TGen's, for each slot that the reranker reads wrongly.
-SAMPLES = 32
-TEMPERATURE = 0.8
-REQUESTS_AT_ONCE = 16
+SAMPLES = 4  # More gain a little BLEU and lose variety.
+REQUESTS_AT_ONCE = 50
 
 
 class NeuralGenerator:
@@ -64,7 +63,7 @@ class NeuralGenerator:
             source = tuple(self.lexicon.source(request.meaning, request.manner.personalities, wanted[-1]))
             query = Query((0, None), source, [START])
             turns += [Turn(0, [], [], query, Random(rng.getrandbits(64))) for _ in range(copies)]
-        self._search(turns, Sample(temperature=TEMPERATURE, top_p=0.99) if sampling else PAPER_SEARCH)
+        self._search(turns, Sample(top_p=0.99) if sampling else PAPER_SEARCH)
         texts, waiting = [], iter(turns)
         for request, parameters in zip(requests, wanted, strict=True):
             drafts = [draft for turn in islice(waiting, copies) for draft in turn.finished]

@@ -1,0 +1,118 @@
+import io
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from evalsite.errors import UserError
+from generation import jobs
+from generation.corpora import import_records
+from generation.formats import parse_dialogues
+from generation.leases import Lease
+from generation.measuring import create_measuring
+from generation.models import Corpus, Job
+from generation.personality.parameters import PERSONALITIES
+from generation.personality.rows import Row
+from generation.running import work_on
+from generation.training_jobs import create_training
+from generation.utterance_jobs import create_realising
+from tests.tiny_training import TINY, command, work_until_idle
+
+pytestmark = pytest.mark.usefixtures("db", "home")
+TABLE = (
+    'mr,ref,personality\r"name[nameVariable], eatType[pub]","nameVariable is a pub, pal!",EXTRAVERT\r'
+    '"name[nameVariable], eatType[pub]","Well, nameVariable is a pub.",CONSCIENTIOUSNESS\r'
+)
+
+
+def texts(name):
+    return [turns[0] for turns in Corpus.named(name).dialogues.values_list("turns", flat=True)]
+
+
+@pytest.fixture
+def personage():
+    return import_records("personage", parse_dialogues(io.BytesIO(TABLE.encode()), "personage.csv"))
+
+
+def test_stimuli_come_from_nothing_and_the_seed_fixes_them():
+    assert "15 utterances" in command("realise", "--corpus", "one", "--count", "3", "--now")
+    command("realise", "--corpus", "two", "--count", "3", "--now")
+    assert texts("one") == texts("two")
+    exported = [json.loads(line) for line in command("export_dialogues", "one").splitlines()]
+    assert [line["personality"] for line in exported] == [*PERSONALITIES] * 3
+    assert all(line["personas"] == [[line["mr"]], []] for line in exported)
+
+
+def test_a_stopped_job_goes_on_to_the_same_corpus():
+    whole, broken = (create_realising(name, count=25) for name in ("whole", "broken"))
+    work_on(Lease(whole))
+    work_on(Lease(broken), on_step=lambda: jobs.cancel(broken))
+    assert len(texts("broken")) == 50
+    jobs.retry(broken)
+    work_until_idle()
+    assert texts("broken") == texts("whole")
+    assert len(texts("whole")) == 125
+
+
+def test_the_page_takes_a_file_a_blend_and_single_parameters(researcher_client):
+    file = SimpleUploadedFile("mrs.txt", b"name[<b>Aromi], eatType[pub]\r\n\r\nname[Cotto], food[Thai]\r\n")
+    sent = {"file": file, "model": "rules", "seed": 0, "personalities": ["agreeable"], "blend": "extravert"}
+    researcher_client.post(reverse("utterances-new"), sent | {"everybody_knows": "on", "in_group": "off"})
+    (job,) = work_until_idle()
+    assert job.name == "agreeable+extravert"
+    assert [("knows" in text or "knew" in text) for text in texts(job.name)] == [True, True]
+    for address in (job.get_absolute_url(), job.corpus.get_absolute_url()):
+        page = researcher_client.get(address).text
+        assert "&lt;b&gt;Aromi" in page
+        assert "<b>Aromi" not in page
+
+
+def test_a_faulty_file_is_refused_with_its_line(researcher_client):
+    file = SimpleUploadedFile("mrs.csv", b"MR\nname[Aromi], food[Thai]\nname[Cotto], colour[red]\n")
+    page = researcher_client.post(reverse("utterances-new"), {"file": file, "model": "rules", "seed": 0})
+    assert "mrs.csv: line 3: there is no slot" in page.text
+    assert not Corpus.objects.exists()
+
+
+def test_an_imported_table_gets_names_and_serves_as_source_and_references(personage, admin_client):
+    assert not any("Variable" in text for text in texts("personage"))
+    job = create_realising("copy", source=personage, personalities=["source"])
+    work_until_idle()
+    assert [d.source for d in job.corpus.dialogues.all()] == list(personage.dialogues.all())
+    assert [d.extra["parameters"] for d in job.corpus.dialogues.all()] == ["exclaim in_group", "well"]
+    admin_client.post(job.corpus.get_absolute_url(), {"against": ""})
+    work_until_idle()
+    page = admin_client.get(job.corpus.get_absolute_url()).text
+    assert "<dt>Marker correlation</dt><dd><b>1.00</b>" in page
+    assert "2 had references" in page
+    assert "BLEU\t" in command("measure", "copy", "--now")
+
+
+def test_a_model_learns_from_the_rules_on_a_worker_and_a_job_waits_for_it(admin_client, pets):
+    command("realise", "--corpus", "rules", "--count", "40", "--now")
+    sent = {"name": "small", "kind": "lstm-guided", "source": Corpus.named("rules").pk, **TINY}
+    admin_client.post(reverse("personality-model-new"), sent)
+    job = create_realising("said", model="trained:small", count=1, personalities=["extravert"])
+    (training,) = job.waiting_for()
+    assert [done.status for done in work_until_idle()] == ["done", "done"]
+    assert job.corpus.dialogues.get().extra["revision"] == Job.objects.get(pk=training.pk).trained.digest
+    assert "utterances/?model=trained%3Asmall" in admin_client.get(training.get_absolute_url()).text
+    with pytest.raises(UserError, match="is a personality model"):
+        jobs.create_job(source=pets, name="chat", style="thesis-beam", model="trained:small", count=1, turns=2, seed=0)
+
+
+def test_what_cannot_work_is_refused_before_anything_is_stored(personage, pets):
+    for attempt, message in [
+        (lambda: create_realising("x", source=pets), "Dialogue 1 of 'pets': expected one utterance"),
+        (lambda: create_realising("x", source=personage, count=2), "only 1 meaning"),
+        (lambda: create_realising("x", count=20_001), "would write 100,005"),
+        (lambda: create_realising("x", personalities=["source"]), "rows that have texts"),
+        (lambda: create_realising("x", rows=[Row.parse("food[Thai]", "", "")]), "need a name"),
+        (lambda: create_realising("x", model="gpt2"), "no trained model"),
+        (lambda: create_training("x", kind="lstm-token", source=personage), "at least 10 meaning"),
+        (lambda: create_measuring(personage, against=pets), "against a corpus of utterances"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            attempt()
+    assert not Job.objects.exists()
