@@ -1,5 +1,7 @@
 """What the demo sets up. Each step finds its earlier result, so a second run resumes."""
 
+from typing import Any
+
 from evalsite.names import free_name
 from generation import jobs
 from generation.models import Corpus, Job
@@ -16,11 +18,10 @@ REHEARSAL_RATE = 0.85
 def queue_jobs(source: Corpus, model: str) -> list[Job]:
     queued = []
     for style in STYLES:
-        wanted = {"source": source, "style": style, "count": DIALOGUES, "turns": TURNS, "seed": SEED, "model": model}
+        wanted: dict[str, Any] = {"source": source, "style": style, "model": model, "strength": 1}
+        wanted |= {"count": DIALOGUES, "turns": TURNS, "seed": SEED}
         name = free_name(f"{style}-from-sample" if source.sample else style, Corpus.objects.all())
-        job = Job.objects.filter(**wanted, strength=1, kind=Job.Kind.GENERATE).last() or jobs.create_job(
-            name=name, **wanted
-        )  # type: ignore[arg-type]
+        job = Job.objects.filter(**wanted, kind=Job.Kind.GENERATE).last() or jobs.create_job(name=name, **wanted)
         jobs.retry(job)
         queued.append(job)
     return queued

@@ -19,6 +19,9 @@ class Owned(models.Model):
     class Meta:
         abstract = True
 
+    def get_absolute_url(self) -> str:
+        raise NotImplementedError
+
     @classmethod
     def seen_by(cls, user: User) -> Q:
         return Q(owner=user) | Q(shared=True)

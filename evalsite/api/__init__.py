@@ -80,4 +80,4 @@ urls = api.urls
 urls[0].append(re_path("", csrf_exempt(lambda request: _problem(request, 404, "Not Found"))))
 for pattern in urls[0]:
     # Tokens take the place of the session that the middleware asks for.
-    login_not_required(pattern.callback)  # type: ignore[union-attr]
+    login_not_required(pattern.callback)  # type: ignore[type-var]
