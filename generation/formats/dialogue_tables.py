@@ -12,13 +12,14 @@ from typing import Any
 from evalsite.errors import UserError
 from generation.formats import jsonl, parlai
 from generation.formats.acute import is_true
-from generation.formats.messages import Fields, folded, without_instructions
+from generation.formats.messages import Fields, Said, folded, without_instructions
 from generation.formats.records import MAX_DIALOGUES, MAX_TURNS, DialogueRecord, Found, spoken
 from generation.formats.tables import CutShort, Row, Table
 from generation.formats.writers import Column
 
 PROMPT = ("prompt", "input", "instruction", "question", "query", "context")
-TEXT = ("text", "utterance", "content", "message", "response", "output", "reply", "answer", "completion")
+REPLY = ("response", "output", "reply", "answer", "completion")
+TEXT = ("text", "utterance", "content", "message", *REPLY)
 WHOLE = ("turns", "messages", "chat", "dialogue", "dialog", "conversation", "transcript")
 DIALOGUE = ("dialogue_id", "dialog_id", "conversation_id", "conv_id", "chat_id", "dialogue", "dialog", "conversation")
 SPEAKER = ("speaker", "role", "speaker_id")
@@ -28,6 +29,8 @@ KNOWN = {*PROMPT, *TEXT, *WHOLE, *DIALOGUE, *SPEAKER, *POSITION, *PERSONAS[0], *
 NUMBERED_TURN = re.compile(r"(?:turn|utterance)_?([0-9]{1,4})")
 LABELLED = re.compile(r"([^\W\d_][\w ]{0,20}): +(.*)")
 LISTED = re.compile(r"""\[\s*["'{].*\]""", re.DOTALL)
+# A string or an object's end, and the space after it if another value follows with no comma.
+LIST_PART = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s++(?=['"{]))?""", re.DOTALL)
 SENTENCE_GAP = re.compile(r"(?<=[.!?])\s+|\n")
 MAX_LISTED_CHARACTERS = 200_000
 NO_HEADER = (
@@ -74,7 +77,7 @@ def listed(line: int, cell: str) -> list[str] | None:
     """The strings or messages of a cell that holds a list, as JSON or as pandas writes it."""
     if len(cell) > MAX_LISTED_CHARACTERS or not LISTED.fullmatch(cell):
         return None
-    for read in (json.loads, ast.literal_eval):
+    for read in (json.loads, _python_list):
         with warnings.catch_warnings(action="ignore"), suppress(ValueError, SyntaxError, TypeError, RecursionError):
             try:
                 value = read(cell)
@@ -87,16 +90,35 @@ def listed(line: int, cell: str) -> list[str] | None:
     return jsonl.dialogue(Fields(line, {}), json.loads(json.dumps(value, default=str, skipkeys=True))).turns
 
 
+def _python_list(cell: str) -> Any:
+    """NumPy writes no commas, and Python would join the strings into one."""
+    return ast.literal_eval(LIST_PART.sub(lambda part: part[1] + ("," if part[2] else ""), cell))
+
+
+def prompt_columns(table: Table) -> list[int]:
+    return sorted(index for index in map(table.column, PROMPT) if index is not None)
+
+
+def request(cells: list[str], prompts: list[int]) -> str:
+    """An instruction and its input are one request."""
+    return "\n\n".join(filter(None, (cells[index].strip() for index in prompts)))
+
+
 def _lines(line: int, cell: str) -> list[str]:
     return listed(line, cell.strip()) or [text.strip() for text in cell.split("\n") if text.strip()]
 
 
 def _turns_in(line: int, cell: str) -> list[str]:
     lines = _lines(line, cell)
-    said = [(match[1].casefold(), match[2]) for match in map(LABELLED.fullmatch, lines) if match]
-    if len(said) == len(lines) and len(dict(said)) == 2:
-        return spoken(line, said, {})[1]
-    return lines
+    labels = [LABELLED.fullmatch(text) for text in lines]
+    if len({label[1].casefold() for label in labels if label}) != 2 or not labels[0]:
+        return lines
+    if not all(labels) and listed(line, cell.strip()):
+        return lines
+    said: list[tuple[str, str]] = []
+    for label, text in zip(labels, lines, strict=True):
+        said.append((label[1].casefold(), label[2]) if label else (said[-1][0], text))
+    return spoken(line, said, {})[1]
 
 
 class _Rest:
@@ -135,14 +157,17 @@ def _dialogue_rows(table: Table, text: int | None) -> Iterator[Found]:
     numbered = sorted((int(match[1]), match[0]) for match in map(NUMBERED_TURN.fullmatch, table.names) if match)
     columns = [table.column(name) for _, name in numbered]
     whole = None if columns else table.column(*WHOLE)
+    prompts: list[int] = []
     if not columns and whole is None:
-        columns = [table.column(*PROMPT), text]
+        prompts, columns = prompt_columns(table), [text]
     # One persona is the second speaker's, as in Persona-Chat.
     persona = table.column("persona")
     kaggle = persona is not None and whole is not None and table.names[whole] == "chat"
-    rest = _Rest(table, [*columns, whole, persona])
+    rest = _Rest(table, [*prompts, *columns, whole, persona])
     for line, cells in _even_if_cut(table) if kaggle else table.rows:
         turns = [cells[index].strip() for index in columns if index is not None]
+        if prompts:
+            turns.insert(0, request(cells, prompts))
         while numbered and turns and not turns[-1]:
             turns.pop()
         if whole is not None:
@@ -160,14 +185,17 @@ def _dialogue_rows(table: Table, text: int | None) -> Iterator[Found]:
 class _Gathered:
     line: int
     first_row: list[str]
-    turns: dict[float, tuple[str, str]] = field(default_factory=dict)
+    turns: dict[float, Said] = field(default_factory=dict)
 
 
 def _turn_rows(table: Table, text: int, speaker: int | None, position: int | None) -> Iterator[Found]:
     dialogue = table.column(*DIALOGUE, "id")
     if dialogue is None and position is None:
         raise UserError(f'line {table.line}: add a column "dialogue", to say which dialogue each turn belongs to')
-    rest = _Rest(table, [text, speaker, position])
+    # A row with a prompt and its reply is two turns. A context there is the dialogue so far.
+    exchanges = speaker is None and table.names[text] in REPLY
+    prompts = [index for index in prompt_columns(table) if exchanges and table.names[index] != "context"]
+    rest = _Rest(table, [text, speaker, position, *prompts])
     gathered: dict[object, _Gathered] = {}
     key: object = ""
     last = float("inf")
@@ -188,14 +216,19 @@ def _turn_rows(table: Table, text: int, speaker: int | None, position: int | Non
             raise UserError(f"line {line}: dialogue {key!s:.40} has a turn numbered {number:g} already")
         if len(turns) == MAX_TURNS:
             raise UserError(f"line {line}: dialogue {key!s:.40} has more than {MAX_TURNS:,} turns")
-        turns[number] = "" if speaker is None else folded(cells[speaker]), cells[text].strip()
-        if speaker is not None and not turns[number][0]:
+        who = "" if speaker is None else folded(cells[speaker])
+        if speaker is not None and not who:
             raise UserError(f"line {line}: the speaker is missing")
-    said_alone = {who for found in gathered.values() for who, _ in found.turns.values()}
-    if len(said_alone) > 1 and all(len(found.turns) == 1 for found in gathered.values()):
+        turns[number] = [("", request(cells, prompts))] * bool(prompts) + [(who, cells[text].strip())]
+    openings = {
+        (said[0][0], 0 if position is None else number)
+        for found in gathered.values()
+        for number, said in found.turns.items()
+    }
+    if len(openings) > 1 and all(len(found.turns) == 1 for found in gathered.values()):
         raise UserError(f'line {table.line}: no two turns share a dialogue; add a column "dialogue" that joins them')
     for found in gathered.values():
-        said, prompt = without_instructions([found.turns[number] for number in sorted(found.turns)])
+        said, prompt = without_instructions([turn for number in sorted(found.turns) for turn in found.turns[number]])
         texts = [text for _, text in said] if speaker is None else spoken(found.line, said, {})[1]
         personas, extra = rest.personas_in(found.line, found.first_row), rest.extra_in(found.first_row)
         yield found.line, DialogueRecord(personas, texts, extra | prompt, "turn rows")

@@ -75,12 +75,13 @@ class _Growing:
     def add(self, fields: Fields) -> None:
         if (number := fields.take("conv_id")) is None:
             raise UserError(f'line {fields.line}: a row with a "history" needs the "conv_id" of its dialogue')
+        fields.take("utterance_idx")
         record = _from_history(fields, fields)
         # Each split numbers its dialogues from 0.
         key = (str(number), frozenset(record.personas[0] + record.personas[1]))
         known = len(self.longest[key][1].turns) if key in self.longest else -1
         if len(record.turns) > known:
-            self.longest[key] = fields.line, DialogueRecord(record.personas, record.turns, format=record.format)
-            self.values += len(record.turns) - known + len(key[1]) * (known < 0)
+            self.longest[key] = fields.line, record
+            self.values += len(record.turns) - known + (len(key[1]) + len(record.extra)) * (known < 0)
         if self.values > MAX_VALUES:
             raise UserError(f"line {fields.line}: the file has more than {MAX_VALUES:,} turns and persona lines")

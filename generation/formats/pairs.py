@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from evalsite.errors import UserError
 from generation.formats import acute, json_records, sources
-from generation.formats.dialogue_tables import PROMPT, TEXT, listed
+from generation.formats.dialogue_tables import PROMPT, TEXT, listed, prompt_columns, request
 from generation.formats.messages import Fields, folded
 from generation.formats.records import MAX_DIALOGUES, Allowance, DialogueRecord
 from generation.formats.tables import Row, Table, column_name, read_table
@@ -171,16 +171,14 @@ def _from_pair_rows(ready: ReadyPairs, table: Table, outputs: list[int]) -> None
 
 def _read_rows(table: Table, outputs: list[int]) -> Iterator[tuple[int, list[str], list[str], list[DialogueRecord]]]:
     """Each row's line and cells, its prompt as turns, and a dialogue for each of its outputs."""
-    prompts = [index for index in map(table.column, PROMPT) if index is not None and index not in outputs]
+    prompts = [index for index in prompt_columns(table) if index not in outputs]
     sample = table.column("sample")
     holds_dialogues = None
     for line, cells in table.rows:
         if holds_dialogues is None:
             # The first row decides, since a model's single answer may look like a list too.
             holds_dialogues = all(listed(line, cells[index].strip()) for index in outputs)
-        parts = [cells[index].strip() for index in sorted(prompts) if cells[index].strip()]
-        # An instruction and its input are one request.
-        opening = _turns(line, "\n\n".join(parts)) if parts else []
+        opening = _turns(line, asked) if (asked := request(cells, prompts)) else []
         marks = {"sample": True} if sample is not None and cells[sample].strip().lower() == "true" else {}
         records = []
         for index in outputs:

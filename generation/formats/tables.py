@@ -123,8 +123,9 @@ def _split(file: IO[bytes], header: _Header, separator: str) -> Iterator[Row]:
     line, single = header.line + 1, len(header.cells) == 1
     try:
         for cells in reader:
-            if single and len(cells) > 1:  # With one column, unquoted commas belong to the text.
-                cells = [", ".join(filter(None, cells))]
+            if single and len(cells) > 1 and any(cells):  # With one column, unquoted commas belong to the text.
+                written = "".join(pending).strip()
+                cells = cells[:1] if written[0] == '"' and not any(cells[1:]) else [written]
             whole = "".join(cells)
             if "'" in whole:
                 cells = [cell[1:] if cell[:1] == "'" and GUARD.match(cell) else cell for cell in cells]

@@ -60,6 +60,27 @@ def test_prompts_and_single_texts():
     assert parse("text\nwell, yes\n")[0].turns == ["well, yes"]
 
 
+@pytest.mark.parametrize(
+    ("content", "turns"),
+    [
+        ("instruction,input,output\nAdd.,2 and 2,4\nGreet.,,Hi\n", [["Add.\n\n2 and 2", "4"], ["Greet.", "Hi"]]),
+        ("chat_id,turn,question,answer\n1,2,c,d\n1,1,a,b\n2,1,e,f\n", [["a", "b", "c", "d"], ["e", "f"]]),
+        ("conv_id,turn,prompt,utterance\n1,1,topic,a\n1,2,topic,b\n", [["a", "b"]]),
+        ("id,turns\n1,\"['hi' \"\"it's ' 'me\"\"\n 'bye']\"\n", [["hi", "it's ' 'me", "bye"]]),
+        ("id,messages\n1,\"[{'role': 'a', 'text': '} {'}\n {'role': 'b', 'text': 'yo'}]\"\n", [["} {", "yo"]]),
+        ('dialogue\n"User: a list?\nBot: tea\nmilk\nUser: thanks"\n', [["a list?", "tea\nmilk", "thanks"]]),
+        ('text\nit cost 1,000\nwell,\n"a, b",\n', [["it cost 1,000"], ["well,"], ["a, b"]]),
+    ],
+)
+def test_no_turn_is_dropped_joined_or_respelled(content, turns):
+    assert [record.turns for record in parse(content)] == turns
+
+
+def test_a_row_for_each_reply_keeps_its_split_and_marks():
+    row = {"personality": [], "conv_id": 0, "utterance_idx": 0, "history": ["a"], "candidates": ["b"], "sample": True}
+    assert parse(json.dumps({"valid": [row]}))[0].extra == {"split": "valid", "sample": True}
+
+
 def test_personas_follow_their_speakers():
     silent = {"history": ["__ SILENCE __", "hi", "yo"], "candidates": ["bye"]}
     (record,) = parse(json.dumps([{"personality": ["i row."], "utterances": [silent]}]))
@@ -103,6 +124,7 @@ def workbook_with_entities():
         (BY_TURN + "1,,hi\n", "line 2: the speaker is missing"),
         ("speaker,text\na,hi\nb,yo\n", 'line 1: add a column "dialogue"'),
         ("id,speaker,text\n1,a,hi\n2,b,yo\n", "no two turns share a dialogue"),
+        ("id,turn,text\n1,1,hi\n2,2,yo\n", "no two turns share a dialogue"),
         ("dialogue,turn,text\n1,1,hi\n1,1,yo\n", "line 3: dialogue 1 has a turn numbered 1 already"),
         ("dialogue,turn,text\n1,first,hi\n", "line 2: the number of the turn is 'first'"),
         ("text,Text\na,b\n", "two columns named text"),
