@@ -16,6 +16,7 @@ from generation.formats.dialogue_tables import TURN_COLUMNS, turn_rows
 from generation.models import Corpus, Dialogue, Job
 
 EXPORT_FORMATS = ("jsonl", "csv", "xlsx", "parquet")
+MAX_CREDITS = 5
 
 
 def create_corpus(name: str, **fields: object) -> Corpus:
@@ -34,6 +35,12 @@ def checksum(records: Sequence[DialogueRecord]) -> str:
     return digest.hexdigest()
 
 
+def _credit_in(records: Sequence[DialogueRecord]) -> str:
+    """An export names its credit in each dialogue. A file with many different ones keeps them only there."""
+    credits = dict.fromkeys(credit for record in records if isinstance(credit := record.extra.get("credit"), str))
+    return "; ".join(filter(None, credits)) if len(credits) <= MAX_CREDITS else ""
+
+
 @transaction.atomic
 def import_records(
     name: str, records: Sequence[DialogueRecord], *, credit: str = "", owner: User | None = None
@@ -42,7 +49,7 @@ def import_records(
         name,
         origin=Corpus.Origin.PEOPLE if records[0].from_personachat else Corpus.Origin.UPLOAD,
         sample=any(record.extra.get("sample") is True for record in records),
-        credit=credit,
+        credit=credit or _credit_in(records),
         checksum=checksum(records),
         owner=owner,
     )
@@ -73,10 +80,9 @@ def export(corpus: Corpus, format: str = "jsonl") -> Iterator[bytes]:
 
 def _marked_records(corpus: Corpus) -> Iterator[DialogueRecord]:
     marks: dict[str, object] = {"sample": True} if corpus.sample else {}
-    if corpus.credit:
-        marks["credit"] = corpus.credit
+    credit = {"credit": corpus.credit} if corpus.credit else {}
     for personas, turns, extra in corpus.dialogues.values_list("personas", "turns", "extra").iterator():
-        yield DialogueRecord(personas, turns, extra | marks)
+        yield DialogueRecord(personas, turns, credit | extra | marks)
 
 
 def delete_corpus(corpus: Corpus, user: User | None = None) -> None:

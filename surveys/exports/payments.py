@@ -15,6 +15,7 @@ HEADER = [
     "exclusion",
     "consent_version",
     "created_at",
+    "simulated",
 ]
 
 
@@ -30,6 +31,7 @@ def payments_csv(study: Study) -> Iterator[bytes]:
             "exclusion": annotator.exclusion,
             "consent_version": annotator.consent_version,
             "created_at": annotator.created_at.isoformat(timespec="seconds"),
+            "simulated": study.simulated,
         }
         for annotator in study.annotators.iterator()
     )

@@ -68,11 +68,11 @@ def test_a_request_past_the_limit_is_refused_by_its_stated_length(researcher_cli
 @pytest.mark.parametrize("format", ["jsonl", "csv", "xlsx"])
 def test_a_corpus_comes_back_from_its_export_unchanged_and_still_marked(format, tmp_path):
     record = DialogueRecord([["-one.", "two."], []], AWKWARD, {"sample": True})
-    corpora.import_records("first", [record, record])
+    corpora.import_records("first", [record, record], credit="Our lab, CC BY 4.0")
     call_command("export_dialogues", "first", format=format, output=tmp_path / "out")
     call_command("import_dialogues", tmp_path / "out", corpus="second", stdout=io.StringIO(), stderr=io.StringIO())
     second = Corpus.named("second")
-    assert second.sample
+    assert (second.sample, second.credit) == (True, "Our lab, CC BY 4.0")
     assert second.records() == [DialogueRecord(record.personas, AWKWARD)] * 2
 
 

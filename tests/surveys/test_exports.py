@@ -14,6 +14,7 @@ from surveys import exports, quality
 from surveys.analysis.analyze import analyze
 from surveys.analysis.readers import read_judgments
 from surveys.exports import rows as export_rows
+from surveys.exports.payments import payments_csv
 from surveys.models import Study
 from tests.helpers import KNOWN_PAIR, Bot, fill, make_corpus, make_study
 
@@ -70,6 +71,13 @@ def test_the_sample_is_marked_in_every_row():
     study = make_study(corpora=["alpha", "sample"], pairing="position")
     Bot(study).consent().answer()
     assert [(row["sample"], row["simulated"]) for row in rows(exported(study, "csv"))] == [("true", "false")]
+
+
+def test_a_rehearsals_payments_are_marked_as_simulated():
+    study = make_study()
+    Bot(study).consent()
+    study.simulated = True
+    assert [row["simulated"] for row in csv.DictReader(io.StringIO(b"".join(payments_csv(study)).decode()))] == ["true"]
 
 
 def test_only_admins_download_and_only_one_file_has_panel_ids(admin_client, researcher_client):
