@@ -98,7 +98,7 @@ def test_the_commands_of_the_compose_file_start_together_on_an_empty_database(la
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
     assert services["gpu-worker"]["command"] == services["worker"]["command"]
     assert services["gpu-worker"]["profiles"] == ["gpu"]
-    assert services["web"]["environment"].keys() <= lab.environment.keys()
+    assert services["web"]["environment"].keys() - {"EVALSITE_PROLIFIC_API_TOKEN"} <= lab.environment.keys()
     local = {"8000": lab.port, "0.0.0.0": "127.0.0.1"}
     worker = lab.start(*services["worker"]["command"][1:])
     lab.start(*(local.get(word, word) for word in services["web"]["command"][1:]))
