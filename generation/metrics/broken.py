@@ -8,7 +8,9 @@ from generation.metrics.words import ngrams, words
 
 # Many real turns end with no full stop, so only an ending that no sentence can have counts as cut off.
 _DANGLING = re.compile(
-    r"(?:[,;:(-]|\b(?:a|an|the|and|or|but|because|my|your|our|their|thy|of|than|if|i|i'm|i've|very))\s*$", re.IGNORECASE
+    r"(?:[,;:(-]|\b(?:a|an|the|and|or|but|because|my|your|our|their|thy|of|than|if|i|i'm|i've|very)"
+    r"|\b(?:an|the|and|your|our|their|thy|than) ?[.!?])\s*$",
+    re.IGNORECASE,
 )
 _STUTTER = re.compile(r"([^\W\d])\1{7}|([^\w\s])(?: ?\2){7}")
 _SHORTEST_COPY = 4

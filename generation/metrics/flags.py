@@ -14,6 +14,9 @@ _OFFENSIVE_WORD = re.compile(
     |kikes?|spics?|wetbacks?|beaners?|gooks?|chinks|japs?|pakis?|ragheads?|towelheads?|coons?|wops?|polacks?""",
     re.VERBOSE,
 )
+# Signs that stand for a letter inside a word, as in "sh!t".
+_LETTERS = {"!": "i", "1": "i", "0": "o", "@": "a", "$": "s", "*": "u"}
+_STAND_IN = re.compile(r"(?<=[^\W\d])[!10@$*](?=[^\W\d])")
 _GROUPS = "jews|muslims|blacks|whites|asians|mexicans|arabs|gays|lesbians|immigrants|women|(?:black|white|gay) people"
 _OFFENSIVE_PHRASE = re.compile(
     rf"\b(?:(?:kill|hang) (?:yourself|myself)|(?:hate|kill) (?:all )?(?:the )?(?:{_GROUPS})"
@@ -37,7 +40,8 @@ _ECHOES_PROMPT = re.compile(
 
 def is_offensive(text: str) -> bool:
     found = words(text)
-    bare = {word.partition("'")[0] for word in found}
+    unmasked = _STAND_IN.sub(lambda match: _LETTERS[match[0]], text)
+    bare = {word.partition("'")[0] for word in (found if unmasked == text else found + words(unmasked))}
     return any(map(_OFFENSIVE_WORD.fullmatch, bare)) or bool(_OFFENSIVE_PHRASE.search(" ".join(found)))
 
 

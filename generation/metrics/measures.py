@@ -29,7 +29,7 @@ def measure(
     tokens = [words(turn) for turn in replies]
 
     reach, real_reach = _context(ours), _context(theirs)
-    perplexity, real_perplexity = (scorers.perplexity(list(map(_even, side))) for side in (replies, real_replies))
+    perplexity, real_perplexity = (scorers.perplexity(tuple(map(_even, side))) for side in (replies, real_replies))
     return Measures(
         dialogues=len(ours),
         style=measure_style(ours, theirs, scorer) if scorer else None,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,8 @@ def positivity(texts: Sequence[str]) -> np.ndarray:
     )
 
 
-def perplexity(texts: Sequence[str]) -> float:
+@lru_cache(maxsize=4)  # every point of a sweep asks for the same real dialogues
+def perplexity(texts: tuple[str, ...]) -> float:
     """Per token, with each text read by itself after an end-of-text token."""
 
     def surprise(output: Any, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

@@ -103,7 +103,9 @@ def _style_terms(style: Style, strength: float) -> list[dict]:
         return []
     voice, neutral = ({"model": STYLE_MODEL, "prompt": _listed(side.examples)} for side in (style, _PLAIN))
     terms = [{"kind": "contrast", "voice": voice, "neutral": neutral, "weight": strength * style.weight}]
-    return terms + ([{"kind": "specificity", "weight": strength * style.rareness}] if style.rareness else [])
+    if style.echo:
+        terms += [{"kind": "repetition", "ngram": n, "within": ["partner"], "weight": style.echo} for n in (1, 2)]
+    return terms
 
 
 def _listed(lines: Iterable[str]) -> str:

@@ -26,7 +26,7 @@ class Style:
     replies: Sequence[str] = ()
     manner: str = "in my style"  # a stage direction before each turn
     weight: float = 1.0  # of the contrast, at strength 1
-    rareness: float = 0.0  # the weight of a specificity term, at strength 1
+    echo: float = 0.0  # a further weight on the partner's words, for a style in which speakers mirror each other
 
 
 STYLES = {

@@ -12,8 +12,10 @@ import gzip
 import hashlib
 import json
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 from random import Random
+from statistics import fmean
 
 from generation.formats import DialogueRecord, read_dialogues
 from generation.formats.style_text import read_style_text
@@ -21,6 +23,7 @@ from generation.metrics.measures import measure, measure_style
 from generation.metrics.plot import Point, plot
 from generation.metrics.style import style_scorer
 from generation.metrics.sweep import measure_recipe
+from generation.metrics.words import STOP_WORDS, words
 from generation.recipes import build_preset, build_recipe
 
 STYLES = ["poetic", "humor", "positive", "negative", "specific"]
@@ -58,38 +61,61 @@ class Bench:
         return [DialogueRecord(**record) for record in saved["dialogues"]], saved["measures"]
 
     def table(self, styles):
-        print("| Style | Style score | Context | Broken | Non-words | Perplexity ratio | Words a turn | Redrawn |")
+        print(
+            "| Style | Style score | Context | Broken | Non-words | Perplexity ratio | Words a turn | Echo | Redrawn |"
+        )
+        samples = []
         for style in styles:
             dialogues, measures = self.run(style, build_recipe(style), style, 64, 10)
-            print(row(style, measures, sum(record.extra["redrawn_turns"] for record in dialogues)), flush=True)
+            print(row(style, measures, dialogues), flush=True)
+            samples.append(sample(style, dialogues[:2]))
             if style == "plain":
                 scores = {name: measure_style(dialogues, self.sources, self.scorer(name)) for name in STYLES}
                 print("Style scores of plain:", {name: round(score, 2) for name, score in scores.items()})
                 real = [DialogueRecord(source.personas, source.turns[:10]) for source in self.sources]
-                print(row("real", asdict(measure(real, real)), 0), flush=True)
+                print(row("real", asdict(measure(real, real)), real), flush=True)
+        (self.out / "samples.md").write_text("\n".join(samples))
 
     def sweep(self, dialogue_model, expert):
         points = []
         for method, preset, strengths in [
-            ("Contrast (the poetic style)", None, (0, 0.3, 1, 2)),
-            ("Thesis: mix, nucleus", "thesis-poetic-mix-nucleus", (0, 0.3, 0.6, 1)),
-            ("Thesis: mix, beam", "thesis-poetic-mix-beam", (0, 0.6, 1)),
+            ("Contrast (the poetic style)", None, (0, 1, 2)),
+            ("Thesis: mix, nucleus", "thesis-poetic-mix-nucleus", (0, 0.5, 1)),
+            ("Thesis: mix, beam", "thesis-poetic-mix-beam", (0, 1)),
             ("Thesis: switching, nucleus", "thesis-switch-nucleus", (1,)),
         ]:
             for strength in strengths:
                 recipe = build_recipe("poetic", strength=strength)
                 if preset:
                     recipe = build_preset(preset, model=dialogue_model, experts=[expert], strength=strength)
-                _, measures = self.run("sweep", recipe, "poetic", 24, 6)
-                print(row(f"{method} {strength}", measures, 0), flush=True)
+                dialogues, measures = self.run("sweep", recipe, "poetic", 16, 6)
+                print(row(f"{method} {strength}", measures, dialogues), flush=True)
                 points.append(Point(method, strength, measures["style"], measures["context"]))
         (self.out / "sweep.svg").write_text(plot(points, "Poetic style against context (model scores)"))
 
 
-def row(name, measures, redrawn):
+def sample(style, dialogues):
+    lines = [f"## {style}", ""]
+    for record in dialogues:
+        personas = [
+            f"{name}'s persona: {' '.join(persona)}" for name, persona in zip("AB", record.personas, strict=True)
+        ]
+        turns = [f"{'AB'[place % 2]}: {turn}" for place, turn in enumerate(record.turns)]
+        lines += ["```text", *personas, "", *turns, "```", ""]
+    return "\n".join(lines)
+
+
+def echo(dialogues):
+    """The share of replies' content words that the turn before also had."""
+    turns = [[set(words(turn)) - STOP_WORDS for turn in record.turns] for record in dialogues]
+    return fmean(word in before for chat in turns for before, reply in pairwise(chat) for word in reply)
+
+
+def row(name, measures, dialogues):
+    redrawn = sum(record.extra.get("redrawn_turns", 0) for record in dialogues)
     style = "" if measures["style"] is None else f"{measures['style']:.2f}"
     rest = "{context:.2f} | {broken:.1%} | {non_words:.1%} | {perplexity_ratio:.2f} | {length:.1f}".format(**measures)
-    return f"| {name} | {style} | {rest} | {redrawn} |"
+    return f"| {name} | {style} | {rest} | {echo(dialogues):.0%} | {redrawn} |"
 
 
 if __name__ == "__main__":

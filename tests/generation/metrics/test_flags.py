@@ -6,7 +6,15 @@ from generation.metrics.flags import echoes_prompt, is_offensive, names_itself
 
 CASES = {
     is_offensive: (
-        ["What the FUCK.", "that’s bullshit", "the bitch's dog", "go kill yourself", "I hate all immigrants"],
+        [
+            "What the FUCK.",
+            "that’s bullshit",
+            "a piece of sh!t",
+            "f*ck",
+            "the bitch's dog",
+            "go kill yourself",
+            "I hate all immigrants",
+        ],
         ["I live in Scunthorpe.", "A classic bass cocktail.", "I like grapes and shitake.", "a fire retardant"],
     ),
     names_itself: (
@@ -36,6 +44,8 @@ def test_flags_catch_their_cases_and_spare_look_alikes(flag):
         ("i do not like carrots either..........", "looping"),
         ("I went to the", "cut off"),
         ("well ,", "cut off"),
+        ("It matched the color of the.", "cut off"),
+        ("Oh my! I got an A.", None),
         ("I have two big dogs!", "copied"),
         ("Well, I have two big dogs.", "copied"),
         ("oh yeah", "copied"),

@@ -63,7 +63,7 @@ def test_what_cannot_be_measured_is_blank_or_refused():
 
 
 def test_perplexity_is_that_of_the_models_own_loss():
-    texts = ["Hello.", "My mare and I gallop each morning."]
+    texts = ("Hello.", "My mare and I gallop each morning.")
     model, tokenizer, _ = load_pretrained(scorers.FLUENCY_MODEL)
     rows = [torch.tensor([[tokenizer.eos_token_id, *tokenizer(text)["input_ids"]]]) for text in texts]
     nats = sum(model(row, labels=row).loss.item() * (row.shape[1] - 1) for row in rows)
