@@ -53,6 +53,8 @@ class TrainingForm(StyleTextForm):
             setting = TrainingSettings.model_fields[name]
             self.fields[name] = _FIELDS[setting.annotation](required=False, help_text=setting.description or "")
         self.fields["source"].help_text, unused = _ROLES[role]
+        if role == "personality":
+            self.fields["source"].label = "Utterances"
         for name in {*unused, *([] if self.user.is_staff else ["vectors"])}:
             del self.fields[name]
 

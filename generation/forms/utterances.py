@@ -21,7 +21,7 @@ class UtteranceForm(SectionedForm):
     name = forms.CharField(label="Name of the corpus", required=False, help_text="Results call it by this name.")
     model = forms.ChoiceField(label="Generator", choices=[(RULES, "Rules: needs no training")])
     count = forms.IntegerField(
-        label="Meaning representations", required=False, help_text=f"If empty: all of yours, or {INVENTED} invented."
+        label="Number of meanings", required=False, help_text=f"If empty: all of yours, or {INVENTED} invented."
     )
     seed = forms.IntegerField(initial=0, help_text="Equal seeds draw the same ones.")
     personalities = forms.MultipleChoiceField(

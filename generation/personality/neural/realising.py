@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -27,6 +28,7 @@ from generation.training.batches import Encoded, encoder_inputs
 PAPER_SEARCH = Beam(beams=10, length_penalty=0)
 MISFIT_PENALTY = 100  # TGen's, for each slot that the reranker reads wrongly.
 SAMPLES = 4  # More gain a little BLEU and lose variety.
+REDRAWS = 3
 REQUESTS_AT_ONCE = 50
 
 
@@ -46,11 +48,17 @@ class NeuralGenerator:
             self.reranker.load_state_dict(load_file(folder / "reranker.safetensors"))
 
     @torch.inference_mode()
-    def realise(self, requests: Sequence[Request], *, select: bool = True) -> list[str]:
+    def realise(self, requests: Sequence[Request], *, select: bool = True, redraws: int = REDRAWS) -> list[str]:
         """Without `select`, each text is simply the likeliest of a beam, with no check of any kind."""
         texts = []
         for start in range(0, len(requests), REQUESTS_AT_ONCE):
             texts += self._realise(requests[start : start + REQUESTS_AT_ONCE], select)
+        if select and self.lexicon.architecture == "guided" and redraws:
+            # Drawn parameters may not fit a meaning, as "around" with no price, and the model then bends the facts.
+            faulty = [i for i, text in enumerate(texts) if any(slot_errors(requests[i].meaning, text))]
+            again = [replace(requests[i], seed=Random(requests[i].seed).getrandbits(63)) for i in faulty]
+            for place, text in zip(faulty, self.realise(again, redraws=redraws - 1), strict=True):
+                texts[place] = text
         return texts
 
     def _realise(self, requests: Sequence[Request], select: bool) -> list[str]:

@@ -71,6 +71,19 @@ def test_the_reranker_prefers_the_faithful_text_to_a_likelier_one(models):
     assert right > wrong
 
 
+def test_a_text_with_a_slot_error_is_drawn_again_and_no_other(models, monkeypatch):
+    generator = NeuralGenerator(models / "guided")
+    requests = [Request(ASKED, Manner.parse(name)) for name in ENDINGS]
+    first, sound = generator._realise, generator.realise(requests)
+
+    def spoiling(asked, select):
+        return ["A pub." if r == requests[1] else text for r, text in zip(asked, first(asked, select), strict=True)]
+
+    monkeypatch.setattr(generator, "_realise", spoiling)
+    assert generator.realise(requests, redraws=0) == [sound[0], "A pub."]
+    assert generator.realise(requests) == sound
+
+
 def test_what_a_model_never_learned_is_named(models):
     generator = NeuralGenerator(models / "guided")
     with pytest.raises(UserError, match=r"not learned food\[thai\]. Its values of food: chinese"):
