@@ -20,7 +20,7 @@ from generation.metrics.slots import slot_errors
 from generation.metrics.words import ngrams
 from generation.personality.lexicon import END, MAX_TOKENS, START, UNKNOWN, Lexicon
 from generation.personality.manner import Request
-from generation.personality.neural.networks import Realiser, Reranker
+from generation.personality.neural.networks import Realiser, RealiserConfig, Reranker
 from generation.personality.parameters import count_parameters
 from generation.recipes.schema import Beam, Recipe, Sample
 from generation.training.batches import Encoded, encoder_inputs
@@ -44,7 +44,7 @@ class NeuralGenerator:
         self.model: Any = Realiser.from_pretrained(folder, use_safetensors=True)
         self.model.to(self.device).eval()
         if self.lexicon.architecture != "guided":
-            self.reranker = Reranker(self.model.config).to(self.device).eval()
+            self.reranker = Reranker(RealiserConfig.from_pretrained(folder)).to(self.device).eval()
             self.reranker.load_state_dict(load_file(folder / "reranker.safetensors"))
 
     @torch.inference_mode()
