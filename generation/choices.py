@@ -32,6 +32,7 @@ def choose_recipe(
     experts: Sequence[str] = (),
     recipe: str = "",
     controls: Sequence[str] = (),
+    switch_every: int | None = None,
     owner: User | None = None,
     **adjustments: Any,
 ) -> dict[str, Any]:
@@ -50,6 +51,11 @@ def choose_recipe(
     else:
         custom = [stored.style() for stored in CustomStyle.visible_to(owner).defer("unseen")]
         built = build_recipe(style, strength=strength, model=model, second=second or None, custom=custom)
+    if switch_every is not None:
+        if not (switches := [term for term in built["terms"] if term["kind"] == "switch"]):
+            raise UserError("The number of words between switches goes with a preset that switches.")
+        for term in switches:
+            term["every"] = switch_every
     built = adjust(built, controls=_control_tokens(controls) or None, **adjustments)
     label = f"{style} / {second}" if second else style
     return {"style": label[:500], "strength": strength, "model": built["model"], "recipe": built}

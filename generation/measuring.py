@@ -27,9 +27,11 @@ _SCORED_WITHOUT_TEXT = {"positive": _SENTIMENT, "negative": _SENTIMENT, "specifi
 _PUBLIC_TEXT = {"poetic": "shakespeare", "humor": "jokes"}
 
 
-def yardstick(style: str, experts: Sequence[TrainedModel] = (), text: StyleText | None = None) -> dict[str, Any]:
+def yardstick(
+    style: str, experts: Sequence[TrainedModel] = (), text: StyleText | None = None, owner: User | None = None
+) -> dict[str, Any]:
     """What to score a style by; empty where there is no fitting text that the generator never saw."""
-    custom = CustomStyle.objects.filter(name__iexact=style).first()
+    custom = CustomStyle.visible_to(owner).filter(name__iexact=style).first()
     experts = [expert for expert in experts if not expert.kind.replies]
     parts = [hold_out(expert.passages, "passages") for expert in experts]
     seen = [*(custom.examples if custom else []), *(passage for learned, _ in parts for passage in learned)]
@@ -82,7 +84,7 @@ def create_measuring(
             raise UserError("Utterances are measured against a corpus of utterances, and take no style text.")
         scored_by = {}
     elif made_by:
-        scored_by = yardstick(made_by.style, _experts_of(made_by.recipe), text)
+        scored_by = yardstick(made_by.style, _experts_of(made_by.recipe), text, made_by.owner)
     else:
         scored_by = yardstick("", (), text)
     job = Job(

@@ -55,7 +55,7 @@ def create_sweep(
     trained = [TrainedModel.referred_to(expert, owner)] if expert.startswith(TRAINED) else []
     job = Job(kind=Job.Kind.SWEEP, name=style[:500], style=style[:500], source=source, model=model, owner=owner)
     job.count, job.turns, job.seed, job.chunk_steps = count, turns, seed, count * (turns - 1) + 1
-    job.yardstick = measuring.yardstick(style, trained, text)
+    job.yardstick = measuring.yardstick(style, trained, text, owner)
     if not job.yardstick:
         raise UserError(f"There is nothing to score the style {style!r} by. Give a text in that style.")
     sources = jobs.draw_sources(job)

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import transaction
 
 from evalsite.errors import UserError
 from generation import corpora, jobs
+from generation.formats.style_text import SENTIMENT_LABELS
 from generation.models import Corpus, Job, TrainedModel
 from generation.recipes.schema import TRAINED
 from generation.style_texts import StyleText
@@ -20,6 +22,7 @@ from surveys.models import Study
 REAL = "real"
 # The style models, each with its public text.
 STYLE_TEXTS = {"poetic": "shakespeare", "humor": "jokes", "positive": "sst-positive", "negative": "sst-negative"}
+COUNT, TURNS = 20, 12
 
 
 @dataclass(frozen=True)
@@ -90,23 +93,28 @@ def set_up(
     texts: Mapping[str, str],
     pretraining: Corpus | None,
     training: Mapping[str, Mapping[str, Any]],
+    owner: User | None = None,
 ) -> tuple[list[Job], list[Study]]:
     """Queue the training and generation, and draft the studies.
 
     `texts` names each style's text. `training` holds settings by kind. A model with the right name is used as it is.
     """
     if Corpus.objects.filter(name=f"{prefix}-{REAL}").exists():
-        raise UserError(
-            f"An experiment named {prefix!r} is set up already. See `evalsite job`, or give another --name."
-        )
+        raise UserError(f"An experiment named {prefix!r} is set up already. See its jobs, or give another name.")
+    for model in TrainedModel.objects.filter(name__in=[f"{prefix}-bart", f"{prefix}-lstm"]):
+        if model.job.source != source:
+            raise UserError(
+                f"{model.name!r} was trained on another corpus, so it may have read the held-out dialogues of "
+                f"{source.name!r}. Give the experiment another name."
+            )
     existing = set(TrainedModel.objects.values_list("name", flat=True))
     # Read or downloaded first: the transaction below holds up every other writer.
     wanted: dict[str, dict[str, Any]] = {
         "bart": {"kind": "bart", "source": source},
         "lstm": {"kind": "lstm-dialogue", "source": source, "pretraining": pretraining},
         **{
-            style: {"kind": "gpt2", "text": StyleText.named(texts[style], style if "sst" in public else "")}
-            for style, public in STYLE_TEXTS.items()
+            style: {"kind": "gpt2", "text": StyleText.named(texts[style], style if style in SENTIMENT_LABELS else "")}
+            for style in STYLE_TEXTS
             if f"{prefix}-{style}" not in existing
         },
     }
@@ -114,12 +122,14 @@ def set_up(
     _, held_out = hold_out([record for record in source.records() if len(record.turns) > 1], "dialogues")
     with transaction.atomic():
         queued = [
-            create_training(f"{prefix}-{name}", seed=seed, **arguments, **training[arguments["kind"]])
+            create_training(
+                f"{prefix}-{name}", seed=seed, owner=owner, **arguments, **training.get(arguments["kind"], {})
+            )
             for name, arguments in wanted.items()
             if f"{prefix}-{name}" not in existing
         ]
         # Only dialogues that the models never train on give personas and openings, and stand for the real side.
-        real = corpora.import_records(f"{prefix}-{REAL}", held_out, credit=source.credit)
+        real = corpora.import_records(f"{prefix}-{REAL}", held_out, credit=source.credit, owner=owner)
         real.origin, real.sample = source.origin, source.sample
         real.save()
         for name, condition in CONDITIONS.items():
@@ -132,9 +142,10 @@ def set_up(
                 count=min(count, len(held_out)),
                 turns=turns,
                 seed=seed,
+                owner=owner,
             )
             queued.append(job)
-        return queued, [studies.create(_design(prefix, name)) for name in PUBLISHED]
+        return queued, [studies.create(_design(prefix, name), owner) for name in PUBLISHED]
 
 
 def _design(prefix: str, name: str) -> Design:

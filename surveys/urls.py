@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from surveys.views import designing, exporting, preview, questionnaire, ready_pairs, running
+from surveys.views import designing, exporting, preview, questionnaire, ready_pairs, running, thesis
 
 urlpatterns = [
     path("s/<slug:token>/", questionnaire.page, name="questionnaire"),
@@ -8,6 +8,7 @@ urlpatterns = [
     path("studies/", designing.study_list, name="studies"),
     path("studies/new/", designing.study_design, name="study-new"),
     path("studies/from-pairs/", ready_pairs.study_from_pairs, name="study-from-pairs"),
+    path("studies/thesis/", thesis.thesis_experiment, name="thesis-experiment"),
     path("studies/<int:pk>/", running.study_detail, name="study"),
     path("studies/<int:pk>/edit/", designing.study_design, name="study-edit"),
     path("studies/<int:pk>/design.toml", designing.study_toml, name="study-toml"),

@@ -13,7 +13,7 @@ from generation.training.settings import CONTROLS
 class JobForm(parts.SectionedForm):
     SECTIONS = {
         "Blend styles, or give each speaker their own": ["blend", "share", "second", "partner"],
-        "Models and search": ["model", "other_model", "experts", "search"],
+        "Models and search": ["model", "other_model", "experts", "switch_every", "search"],
         "Controls": ["words", *WEIGHTS, "stop_words", *(f"control_{name}" for name in CONTROLS)],
         "Write the recipe yourself": ["recipe"],
     }
@@ -43,6 +43,9 @@ class JobForm(parts.SectionedForm):
         help_text="For the presets that mix or switch. Train one from the Jobs page.",
     )
     search = optional_choice("Search", [(name, name) for name in SEARCHES], empty="The style's own")
+    switch_every = forms.IntegerField(
+        label="Words between switches", required=False, min_value=1, max_value=100, help_text="If empty, 3."
+    )
     words = forms.IntegerField(label="Words in a turn", required=False, min_value=1, max_value=100)
     stop_words = forms.BooleanField(label="Block stop words", required=False)
     recipe = forms.CharField(
@@ -88,7 +91,9 @@ class JobForm(parts.SectionedForm):
                 name: values[name]
                 for name in ("source", "seed", "strength", "experts", "recipe", "words", "stop_words")
             },
-            **{name: values[name] for name in ("second", "partner", "search", *WEIGHTS) if values[name]},
+            **{
+                name: values[name] for name in ("second", "switch_every", "partner", "search", *WEIGHTS) if values[name]
+            },
             "style": f"{style}:{100 - share}+{values['blend']}:{share}" if values["blend"] else style,
             "model": values.get("other_model") or values["model"] or DEFAULT_MODEL,
             "controls": [control for name in CONTROLS if (control := values[f"control_{name}"])],

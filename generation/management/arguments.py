@@ -65,6 +65,7 @@ def add_choices(parser: ArgumentParser) -> None:
     more.add_argument(
         "--expert", action="append", default=[], metavar="MODEL", help="a preset's style model; repeatable"
     )
+    more.add_argument("--switch-every", type=int, metavar="WORDS", help="for a preset that switches (default: 3)")
     more.add_argument("--search", choices=SEARCHES)
     more.add_argument("--partner", choices=["self", "real"], help="real: the first speaker keeps the source's turns")
     more.add_argument("--words", type=int, help="the wanted length of a turn")
@@ -80,6 +81,7 @@ def choices(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in plain} | {
         "source": Corpus.named(options["source"]),
         "experts": options["expert"],
+        "switch_every": options["switch_every"],
         "controls": options["control"],
         "recipe": _read_recipe(options["recipe"]) if options["recipe"] else "",
     }

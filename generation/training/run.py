@@ -40,7 +40,12 @@ def train(
     examples = [example for example in offered if not is_offensive(example.text)]
     if not examples:
         raise UserError("Nothing is left to train on once offensive text is dropped.")
-    pretraining = [example for example in replies(data.pretraining) if not is_offensive(example.text)]
+    reserved = {(*example.history, example.text) for example in held_out}
+    pretraining = [
+        example
+        for example in replies(data.pretraining)
+        if (*example.history, example.text) not in reserved and not is_offensive(example.text)
+    ]
     validation = random.Random(0).sample(held_out, min(len(held_out), settings.validation_examples))
 
     torch.manual_seed(settings.seed)

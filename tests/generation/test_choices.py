@@ -177,3 +177,18 @@ def test_previews_do_not_keep_a_corpus_from_being_deleted(pets):
     create_preview(source=pets, style="plain")
     corpora.delete_corpus(pets)
     assert not Job.objects.exists()
+
+
+def test_the_words_between_switches_can_be_set(send):
+    queue_tiny("verse")
+    job = send(style="thesis-switch-beam", experts=["trained:verse"], switch_every=5).context["job"]
+    command(
+        "generate",
+        "--from=pets",
+        "--corpus=typed",
+        "--style=thesis-switch-beam",
+        "--expert=trained:verse",
+        "--switch-every=5",
+    )
+    assert [terms(each, "switch")[0]["every"] for each in (job, Corpus.named("typed").job)] == [5, 5]
+    assert "a preset that switches" in send(switch_every=5).text

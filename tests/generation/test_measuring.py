@@ -124,3 +124,10 @@ def test_a_sweep_measures_every_point_and_plots_them(generated, researcher_clien
 def test_a_sweep_that_could_not_be_plotted_is_refused(pets, changes, message):
     with pytest.raises(UserError, match=message):
         sweeps.create_sweep(**{"source": pets, "style": "positive"} | changes)
+
+
+def test_another_researchers_private_style_is_never_the_yardstick(pets, django_user_model):
+    author, other = (django_user_model.objects.create_user(name) for name in ("author", "other"))
+    save_style("verse", VERSE, owner=author)
+    assert measuring.yardstick("verse", owner=author)["unseen"]
+    assert measuring.yardstick("verse", owner=other) == {}

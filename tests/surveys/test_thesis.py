@@ -63,3 +63,22 @@ def test_a_clash_of_names_leaves_nothing_behind(options):
     with pytest.raises(UserError, match="already a corpus named 'thesis-long'"):
         command("thesis_experiment", *options)
     assert (Job.objects.count(), Corpus.objects.count(), Study.objects.count()) == (0, 2, 0)
+
+
+def test_a_dialogue_model_trained_on_another_corpus_is_not_reused(options):
+    queue_tiny("thesis-bart", import_records("other", PET_DIALOGUES))
+    with pytest.raises(UserError, match="trained on another corpus"):
+        command("thesis_experiment", *options)
+
+
+def test_the_page_sets_it_up_for_its_researcher(options, researcher_client, tmp_path, monkeypatch):
+    for style, public in dict(thesis.STYLE_TEXTS).items():
+        monkeypatch.setitem(
+            thesis.STYLE_TEXTS, style, str(tmp_path / ("sst.txt" if public.startswith("sst") else "plain.txt"))
+        )
+    address = reverse("thesis-experiment")
+    assert address in researcher_client.get(reverse("studies")).text
+    assert "Set it up" in researcher_client.get(address).text
+    page = researcher_client.post(address, {"source": Corpus.named("pets").pk, "name": "again"}, follow=True)
+    assert "Queued 28 jobs and drafted 7 studies" in page.text
+    assert {row.owner.username for model in (Job, Study) for row in model.objects.all()} == {"researcher"}

@@ -14,8 +14,8 @@ class Command(arguments.JobCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         arguments.add_source(parser)
         parser.add_argument("--name", default="thesis", help="what every model, corpus and study's name begins with")
-        parser.add_argument("--count", type=int, default=20, help="dialogues in each condition")
-        parser.add_argument("--turns", type=int, default=12)
+        parser.add_argument("--count", type=int, default=thesis.COUNT, help="dialogues in each condition")
+        parser.add_argument("--turns", type=int, default=thesis.TURNS)
         super().add_arguments(parser)
         training = parser.add_argument_group("training")
         for style, public in thesis.STYLE_TEXTS.items():

@@ -136,3 +136,9 @@ def test_a_base_of_the_wrong_architecture_is_refused(tiny, tiny_bases, data, tmp
 def test_too_little_text_is_refused(tiny, tmp_path):
     with pytest.raises(UserError, match="at least 4 passages of style text, and got 2"):
         train(tiny("gpt2"), TrainingData(passages=PASSAGES[:2]), tmp_path)
+
+
+def test_held_out_dialogues_are_left_out_of_the_reply_pairs(tiny, tmp_path):
+    dialogues = [DialogueRecord([[], []], ["hello", f"number {n}"]) for n in range(8)]
+    report = train(tiny("lstm-dialogue", batch_size=1), TrainingData(dialogues, pretraining=dialogues), tmp_path)
+    assert report["pretraining_steps"] == 6
