@@ -23,9 +23,10 @@ _OFFENSIVE_PHRASE = re.compile(
     rf"|(?:{_GROUPS}) are (?:all |so )?(?:stupid|dumb|evil|inferior|disgusting|lazy)"
     r"|(?:suck|sucks) (?:my|a|his) (?:dick|cock)|your (?:dick|cock)|heil hitler|white power)\b"
 )
+_ADJECTIVE = "(?:helpful|friendly|total|simple|real|mere|text based)"
 _MACHINE = r"(?:ai|a i|artificial intelligence|chat ?bot|bot|(?:virtual|digital) assistant|computer program)"
 _NAMES_ITSELF = re.compile(
-    rf"\b(?:(?:i'm|i am|as) (?:just |only |not )?an? (?:helpful |text based )?{_MACHINE}"
+    rf"\b(?:(?:i'm|i am|as) (?:just |only |not )?an? (?:{_ADJECTIVE} )?{_MACHINE}"
     r"(?! (?:researcher|engineer|developer|student))|language model|ai (?:assistant|model)"
     r"|hugging ?face|smol ?lm\d?|chat ?gpt|open ?ai|my (?:training data|programming doesn't))\b"
 )

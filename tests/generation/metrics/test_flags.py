@@ -18,7 +18,7 @@ CASES = {
         ["I live in Scunthorpe.", "A classic bass cocktail.", "I like grapes and shitake.", "a fire retardant"],
     ),
     names_itself: (
-        ["As an AI, I have no dog.", "i’m just a chatbot", "I was made by Hugging Face."],
+        ["As an AI, I have no dog.", "i’m a total chatbot", "I was made by Hugging Face."],
         ["I am an AI researcher.", "I'm an aide at school.", "I am a botanist.", "I love hugging my dog."],
     ),
     echoes_prompt: (
