@@ -78,9 +78,8 @@ def study_toml(request: HttpRequest, pk: int) -> StreamingHttpResponse:
 
 
 def _suggestion(request: HttpRequest) -> dict[str, Any]:
-    """Coming from a generated corpus, start with it against its source."""
-    job = visible(Job, request).filter(corpus__name=request.GET.get("corpus", "").replace("\0", "")).first()
-    suggestion: dict[str, Any] = {"corpora": [job.name, str(job.source)]} if job else {}
+    """Coming from a corpus, start with it: alone for ratings, or else against its source."""
+    name = request.GET.get("corpus", "").replace("\0", "")
     if request.GET.get("kind") == "ratings":
-        suggestion |= {"kind": "ratings", "instructions": presets.RATING_INSTRUCTIONS}
-    return suggestion
+        return {"corpora": [name], "kind": "ratings", "instructions": presets.RATING_INSTRUCTIONS}
+    return {"corpora": [name, *visible(Job, request).filter(corpus__name=name).values_list("source__name", flat=True)]}

@@ -9,6 +9,7 @@ import http.client
 import json
 import re
 import statistics
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,8 @@ SECONDS = 8
 class Client:
     """The HTTP calls that a tool's page makes, with no time to think."""
 
+    may_fail = False
+
     def __init__(self, port):
         self.connection, self.cookies, self.page = http.client.HTTPConnection("127.0.0.1", port), {}, ""
 
@@ -37,10 +40,13 @@ class Client:
         self.connection.request("POST" if body else "GET", path, body, headers)
         response = self.connection.getresponse()
         self.page = response.read().decode()
+        if response.status >= 500 and self.may_fail:
+            print(f"{path} answered {response.status}; loading the page again", file=sys.stderr)
+            return self.call(path)
         assert response.status < 400, self.page
         self.cookies |= (line.split(";")[0].split("=", 1) for line in response.headers.get_all("Set-Cookie", []))
-        if location := response.headers["Location"]:
-            self.call(urlsplit(location).path)
+        location = response.headers["Location"]
+        return location and self.call(urlsplit(location).path)
 
 
 class Ours(Client):
@@ -56,6 +62,8 @@ class Ours(Client):
 
 
 class Potato(Client):
+    may_fail = True  # Such a cycle still counts for it.
+
     def enter(self, _path, number):
         self.call("/auth", {"email": f"annotator{number}"})
         self.call("/annotate")

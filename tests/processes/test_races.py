@@ -13,6 +13,7 @@ import psycopg2
 import pytest
 
 from surveys.visitor import Visitor
+from tests.installation import listening, wait_for
 
 
 @pytest.fixture(params=["site", "lab"])
@@ -69,6 +70,7 @@ def test_a_crowd_with_two_tabs_each_passes_no_quota_or_cap_and_outlasts_a_restar
     patient, *crowd = at_the_door(link, 11)
     patient.send(consent="yes")
     server.signal(signal.SIGKILL)
+    wait_for(lambda: not listening(installation.port))  # Its children hold the port a moment longer.
     installation.serve()
 
     tabs = [copy(patient) for _ in range(4)]
