@@ -81,7 +81,8 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
             return annotator.viewings.create(item=item, flipped=len(item.sides) == 2 and random.random() < 0.5, **place)
         if offers:
             offer = _choose(study, annotator, offers, pairs, remaining)
-            viewing = annotator.viewings.create(item=sql.get(Item, offer.item), flipped=bool(offer.flipped), **place)
+            item = sql.get(Item, offer.item)
+            viewing = sql.create(Viewing, annotator=annotator, item=item, flipped=bool(offer.flipped), **place)
             sql.change(LEASE, viewing.pk, _lease_end(study, annotator), offer.pk)
             return viewing
         if not judged and not study.full:

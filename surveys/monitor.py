@@ -73,11 +73,10 @@ def overview(study: Study) -> Overview:
         slots[comparison][flipped if done else None] += count
     people = study.annotators.order_by()
     outcomes = dict(people.values_list("outcome").annotate(Count("pk")))
-    responses = Response.objects.filter(viewing__annotator__study=study, viewing__item__kind=Item.Kind.PAIR)
-    judged = [count for _, count in responses.values_list("viewing__annotator").annotate(Count("pk"))]
-    middle = responses.order_by("seconds").values_list("seconds", flat=True)[
-        max(sum(judged) - 1, 0) // 2 : sum(judged) // 2 + 1
-    ]
+    # Only checks have a right answer, so the items need not be read to leave them out.
+    responses = Response.objects.filter(viewing__annotator__study=study, correct=None)
+    times = list(responses.values_list("viewing__annotator", "seconds"))
+    judged = Counter(annotator for annotator, _ in times).values()
     steps = sorted({1, *(max(1, round(study.pairs_each * tenth / 10)) for tenth in range(1, 11))})
     return Overview(
         leased=study.slots.filter(Q(done__in=[False]), leased_until__gt=timezone.now()).count(),
@@ -86,7 +85,7 @@ def overview(study: Study) -> Overview:
             for index, systems in enumerate(study.design.comparisons)
             if slots[index]
         ],
-        median_seconds=median(middle) if middle else None,
+        median_seconds=median(seconds for _, seconds in times) if times else None,
         annotators=sum(outcomes.values()),
         excluded=people.exclude(exclusion="").count(),
         outcomes=[

@@ -97,16 +97,15 @@ def _store(study: Study, viewing: Viewing, answers: list[Answer]) -> None:
     if seconds_to_wait(study.design, viewing):
         raise UserError(f"Please take at least {study.design.min_seconds:g} seconds to read, then send again.")
     counts = viewing.item.kind == Item.Kind.PAIR and study.status != Study.Status.CLOSED
-    response = Response.objects.create(
+    response = sql.create(
+        Response,
         viewing=viewing,
         seconds=(timezone.now() - viewing.shown_at).total_seconds(),
         filled_slot=counts and not viewing.annotator.exclusion and assignment.fill_slot(viewing),
         correct=quality.is_correct(study.design, viewing, [answer.choice for answer in answers]),
     )
-    Judgment.objects.bulk_create(
-        Judgment(response=response, question=index, choice=answer.choice, reason=answer.reason)
-        for index, answer in enumerate(answers)
-    )
+    judgments = ((viewing.pk, index, answer.choice, answer.reason) for index, answer in enumerate(answers))
+    sql.insert(Judgment, ("response_id", "question", "choice", "reason"), judgments)
     if response.filled_slot and study.design.exclude.median_seconds_below and study.full:
         quality.apply_speed_rule(study, study.annotators.filter(outcome="").exclude(pk=viewing.annotator_id))
     if response.correct is False:

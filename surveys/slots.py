@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
+from evalsite import sql
 from surveys.design import Design
 from surveys.models import Item, Slot, Study
 
@@ -34,24 +35,15 @@ def add_rounds(study: Study, items: Sequence[Item], rounds: range) -> None:
     Order alternates from round to round and from item to item. So after any number of rounds each item is balanced
     within one, and so are each comparison and the whole study.
     """
+    columns = ("study_id", "done", "round", "rank", "flipped", "item_id", "comparison", "key_1", "key_2")
+    copied, sided = [(item.pk, item.comparison, item.key_1, item.key_2) for item in items], not study.design.rates
     for number in rounds:
         ranks = random.sample(range(number * len(items), (number + 1) * len(items)), len(items))
-        Slot.objects.bulk_create(
-            (
-                Slot(
-                    study_id=study.pk,
-                    item_id=item.pk,
-                    round=number,
-                    flipped=not study.design.rates and (number + item.number) % 2 == 0,
-                    rank=rank,
-                    comparison=item.comparison,
-                    key_1=item.key_1,
-                    key_2=item.key_2,
-                )
-                for item, rank in zip(items, ranks, strict=True)
-            ),
-            batch_size=2000,
+        rows = (
+            (study.pk, False, number, rank, sided and (number + item.number) % 2 == 0, *copy)
+            for item, rank, copy in zip(items, ranks, copied, strict=True)
         )
+        sql.insert(Slot, columns, rows)
 
 
 def without_repeats(keys: Sequence[tuple[int, int]]) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import astuple
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -115,8 +116,7 @@ def _carry_on(request: HttpRequest, study: Study) -> HttpResponse:
 
 def _answer(request: HttpRequest, study: Study) -> HttpResponse:
     token = request.POST["viewing"]
-    if viewing := sql.find(Viewing, "token", token) if TOKEN.fullmatch(token) else None:
-        viewing.annotator, viewing.item = sql.get(Annotator, viewing.annotator_id), sql.get(Item, viewing.item_id)
+    viewing = sql.find(Viewing, "token", token, along=("annotator", "item")) if TOKEN.fullmatch(token) else None
     if viewing is None or viewing.annotator.study_id != study.pk:
         text = "This page is no longer part of the study, so its answer was not stored."
         return screens.notice(request, study, "Nothing to answer", text, 404, again=True)
@@ -188,11 +188,16 @@ def _launched(token: str) -> Study:
 
 
 def _path(study: Study) -> str:
-    return reverse("questionnaire", args=[study.token])
+    return _addresses(study.token)[0]
 
 
 def _footer(study: Study) -> dict[str, Any]:
-    return {"action": _path(study), "withdraw_url": reverse("withdraw", args=[study.token])}
+    return dict(zip(("action", "withdraw_url"), _addresses(study.token), strict=True))
+
+
+@lru_cache(maxsize=256)
+def _addresses(token: str) -> tuple[str, str]:
+    return reverse("questionnaire", args=[token]), reverse("withdraw", args=[token])
 
 
 def _cookie(request: HttpRequest) -> str:
@@ -201,7 +206,8 @@ def _cookie(request: HttpRequest) -> str:
 
 
 def _from_cookie(request: HttpRequest, study: Study) -> Annotator | None:
-    return study.annotators.filter(token=token).first() if (token := _cookie(request)) else None
+    annotator = sql.find(Annotator, "token", token) if (token := _cookie(request)) else None
+    return annotator if annotator and annotator.study_id == study.pk else None
 
 
 def _remember(response: HttpResponse, study: Study, token: str) -> HttpResponse:

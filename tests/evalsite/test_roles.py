@@ -5,8 +5,9 @@ from urllib.parse import urlsplit
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import transaction
+from django.db import connection, transaction
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 
 from evalsite.accounts import account, new_api_token
@@ -15,7 +16,8 @@ from evalsite.ownership import Owned
 from generation import jobs
 from generation.models import Corpus, Job
 from generation.style_texts import save_style
-from surveys.models import Upload
+from surveys import studies
+from surveys.models import Study, Upload
 from tests.helpers import fill, make_study
 
 pytestmark = pytest.mark.django_db
@@ -143,3 +145,25 @@ def test_exports_exclusions_and_deletions_are_logged(addresses):
     page = admin.get("/admin/evalsite/auditentry/").content.decode()
     for entry in ("too fast", "deleted a corpus", "deleted a style", "deleted uploaded judgments"):
         assert entry in page
+
+
+def test_no_page_takes_more_queries_as_the_site_grows(addresses):
+    admin, study = client_of("admin", admin=True), Study.objects.get()
+
+    def queries(path):
+        attempt(admin.get, path)
+        with CaptureQueriesContext(connection) as made:
+            attempt(admin.get, path)
+        return len(made)
+
+    def grow(names):
+        for name in names:
+            make_study(pairs=2, name=name, corpora=[f"{name} one", f"{name} two"], judgments_per_pair=1)
+            source, owner = Corpus.named(f"{name} one"), account(name, admin=False)
+            jobs.create_job(source=source, name=name, style="plain", count=3, turns=2, seed=0, owner=owner)
+            save_style(name, [f"another line, number {n}" for n in range(5)])
+            studies.extend(study, Study.objects.get(pk=study.pk).design.judgments_per_pair + 2, 10)
+        fill(Study.objects.get(pk=study.pk))
+        return {path: queries(path) for name, path in addresses if name != "sign-out"}
+
+    assert grow("abcde") == grow("fgh")  # The home page shows up to five jobs.
