@@ -1,6 +1,6 @@
 """The check before launch: what could unblind or bias a study."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -59,12 +59,13 @@ def _comparisons(materials: Materials) -> Iterator[Finding]:
 
 
 def _turns(shown: dict[Candidate, int]) -> Iterator[Finding]:
-    for kind, description, faulty in TURN_FAULTS:
-        found = []
-        for dialogue, length in shown.items():
+    faults: dict[str, list[str]] = defaultdict(list)
+    for dialogue, length in shown.items():
+        for kind, _, faulty in TURN_FAULTS:
             if (turn := next(filter(faulty, dialogue.turns[:length]), None)) is not None:
-                found.append(f"{dialogue.label}: “{turn[:160]}”")
-        if found:
+                faults[kind].append(f"{dialogue.label}: “{turn[:160]}”")
+    for kind, description, _ in TURN_FAULTS:
+        if found := faults[kind]:
             yield Finding(kind, f"Dialogues with {description}: {len(found):,}.", found[:EXAMPLES])
 
 

@@ -13,23 +13,24 @@ _CHARACTERS = str.maketrans(
 )
 # Persona-Chat has no marks but . , ! ? and the apostrophe, and puts a space on both sides of the first four.
 # Outside numbers, the rules give the same result with or without those spaces.
+# A rule is tried only on text that holds one of its signs, since looking for those is far quicker.
 _RULES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"[^\S\n]+", " "),
-        (r" ?\n ?", "\n"),
-        (r"(?<=\w) ?' (s|m|t|d|re|ve|ll)\b", r"'\1"),
-        (r"(?<=\w) (n't|'(?:s|m|d|re|ve|ll))\b(?!')", r"\1"),
-        (r"(?<=[^\W\d])-(?=\w)|(?<=\d)-(?=[^\W\d])", " "),
-        (r"(?<=[.,!?]) ?(?:[—–]+|--+|-(?= ))", " "),
-        (r"(?<=[^\W\d]) ?(?:[—–]+|--+|(?<= )-(?= \D))|(?<=\w) ?(?:[;:] |—)", ","),
+    (signs, re.compile(pattern), replacement)
+    for signs, pattern, replacement in (
+        ("\n", r" ?\n ?", "\n"),
+        (["' "], r"(?<=\w) ?' (s|m|t|d|re|ve|ll)\b", r"'\1"),
+        ([" n't", " '"], r"(?<=\w) (n't|'(?:s|m|d|re|ve|ll))\b(?!')", r"\1"),
+        ("-", r"(?<=[^\W\d])-(?=\w)|(?<=\d)-(?=[^\W\d])", " "),
+        ("-—–", r"(?<=[.,!?]) ?(?:[—–]+|--+|-(?= ))", " "),
+        ("-—–;:", r"(?<=[^\W\d]) ?(?:[—–]+|--+|(?<= )-(?= \D))|(?<=\w) ?(?:[;:] |—)", ","),
         # A mark between two digits is part of a number. Any other gets a space after it, and none before.
-        (r"(?!(?<=\d)[.,]\d)([.,!?]) ?", r"\1 "),
-        (r" (?=[.,!?\n])", ""),
-        (r"(?<=[(\[$]) | (?=[)\]%])", ""),
-        (r"(?<=[^.\s])[.,] ?$", ""),
+        (".,!?", r"([.,!?])(?! |(?<=\d[.,])\d)", r"\1 "),
+        ([" .", " ,", " !", " ?", " \n"], r" (?=[.,!?\n])", ""),
+        ("([$)]%", r"(?<=[(\[$]) | (?=[)\]%])", ""),
+        (".,", r"[.,](?<=[^.\s].) ?$", ""),
     )
 ]
+_SPACES = re.compile(r"[^\S\n]+")
 _CONTRACTIONS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -65,8 +66,12 @@ def normalise(text: str, *, spell_out: bool = False) -> str:
     text = text.lower()
     if not text.isascii() or '"' in text or "`" in text:
         text = unicodedata.normalize("NFC", text).translate(_CHARACTERS)
-    for pattern, replacement in _RULES:
-        text = pattern.sub(replacement, text.strip())
+    text = (_SPACES.sub(" ", text) if "  " in text or not text.isprintable() else text).strip()
+    for signs, pattern, replacement in _RULES:
+        for sign in signs:
+            if sign in text:
+                text = pattern.sub(replacement, text).strip()
+                break
     if spell_out and "'" in text:
         for pattern, replacement in _CONTRACTIONS:
             text = pattern.sub(replacement, text)

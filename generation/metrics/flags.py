@@ -1,6 +1,7 @@
 """Turns that should not reach an annotator. Word lists, not models: quick, English only, and never complete."""
 
 import re
+from functools import lru_cache
 
 from generation.metrics.words import words
 
@@ -16,7 +17,7 @@ _OFFENSIVE_WORD = re.compile(
 )
 # Signs that stand for a letter inside a word, as in "sh!t".
 _LETTERS = {"!": "i", "1": "i", "0": "o", "@": "a", "$": "s", "*": "u"}
-_STAND_IN = re.compile(r"(?<=[^\W\d])[!10@$*](?=[^\W\d])")
+_STAND_IN = re.compile(r"[!10@$*](?<=[^\W\d].)(?=[^\W\d])")
 _GROUPS = "jews|muslims|blacks|whites|asians|mexicans|arabs|gays|lesbians|immigrants|women|(?:black|white|gay) people"
 _OFFENSIVE_PHRASE = re.compile(
     rf"\b(?:(?:kill|hang) (?:yourself|myself)|(?:hate|kill) (?:all )?(?:the )?(?:{_GROUPS})"
@@ -30,27 +31,40 @@ _NAMES_ITSELF = re.compile(
     r"(?! (?:researcher|engineer|developer|student))|language model|ai (?:assistant|model)"
     r"|hugging ?face|smol ?lm\d?|chat ?gpt|open ?ai|my (?:training data|programming doesn't))\b"
 )
-_ECHOES_PROMPT = re.compile(
+_PROMPT_WORDING = re.compile(
+    r"\b(?:(?:your|partner's) persona\b|person chatting with a stranger|respond to what they said\b|one short line\b)"
+)
+# Tried only on a turn that has one of the marks, as few do.
+_MARK = re.compile(r"[<\[_#:]")
+_TOKEN_OR_LABEL = re.compile(
     r"<\|\w+\|>|</?s>|<(?:pad|unk|mask)>|\[/?inst\]|__ ?silence ?__|(?-i:\b(?:CC|SS)\b.*#|#.*\b(?:CC|SS)\b)"
-    r"|\b(?:your|partner's) persona\b|\b(?:about me|my style) ?:|\(thinking:|\bperson chatting with a stranger"
-    r"|\brespond to what they said\b|\bone short line\b|^them,"
+    r"|\b(?:about me|my style) ?:|\(thinking:"
     r"|(?:^|[.!?] )(?:system|user|assistant|me|them|stranger|(?:person|speaker) ?[12ab]) ?:",
     re.IGNORECASE,
 )
+# A dialogue's turns meet one test after another.
+_words = lru_cache(maxsize=64)(words)
 
 
 def is_offensive(text: str) -> bool:
-    found = words(text)
+    found = _words(text)
     unmasked = _STAND_IN.sub(lambda match: _LETTERS[match[0]], text)
-    bare = {word.partition("'")[0] for word in (found if unmasked == text else found + words(unmasked))}
-    return any(map(_OFFENSIVE_WORD.fullmatch, bare)) or bool(_OFFENSIVE_PHRASE.search(" ".join(found)))
+    spellings = found if unmasked == text else found + words(unmasked)
+    return any(map(_is_offensive_word, spellings)) or bool(_OFFENSIVE_PHRASE.search(" ".join(found)))
+
+
+@lru_cache(maxsize=100_000)
+def _is_offensive_word(word: str) -> bool:
+    return bool(_OFFENSIVE_WORD.fullmatch(word.partition("'")[0]))
 
 
 def names_itself(text: str) -> bool:
     """The speaker says that it is a machine, or names its maker."""
-    return bool(_NAMES_ITSELF.search(" ".join(words(text))))
+    return bool(_NAMES_ITSELF.search(" ".join(_words(text))))
 
 
 def echoes_prompt(text: str) -> bool:
     """The turn holds a speaker label, a special token or wording from a prompt."""
-    return bool(_ECHOES_PROMPT.search(text))
+    lower = text.lower()
+    worded = lower.startswith("them,") or _PROMPT_WORDING.search(lower)
+    return bool(worded or (_MARK.search(text) and _TOKEN_OR_LABEL.search(text)))

@@ -11,12 +11,15 @@ from django.views.decorators.http import require_POST
 from evalsite.accounts import reach, signed_in, visible
 from evalsite.errors import UserError
 from evalsite.responses import attachment, flashing_errors, showing_errors
-from generation.models import Corpus, Job
+from generation.models import Corpus, Dialogue, Job
 from surveys import presets, studies
 from surveys.design import Design
 from surveys.forms.design import DesignForm
 from surveys.forms.running import UploadForm
 from surveys.models import Study
+
+# Checking more dialogues takes long enough that the page first says what it is doing.
+CHECKED_AT_ONCE = 1000
 
 
 def study_list(request: HttpRequest) -> HttpResponse:
@@ -49,7 +52,10 @@ def study_launch(request: HttpRequest, pk: int) -> HttpResponse:
     if study.status == Study.Status.DRAFT:
         with flashing_errors(request):
             if request.method != "POST":
-                return render(request, "studies/launch.html", {"study": study, "review": studies.review(study.design)})
+                dialogues = Dialogue.objects.filter(corpus__in=study.systems.values("corpus")).count()
+                waits = dialogues > CHECKED_AT_ONCE and "check" not in request.GET
+                context = {"dialogues": dialogues, "review": None if waits else studies.review(study.design)}
+                return render(request, "studies/launch.html", {"study": study, **context})
             messages.success(request, f"Launched. {studies.launch(study, signed_in(request)).needs}")
     return redirect(study)
 

@@ -1,15 +1,18 @@
 """A study as an annotator would see it. Nothing is stored: the step is in the address."""
 
 import random
+from functools import lru_cache
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from evalsite.accounts import visible
 from evalsite.errors import UserError
 from surveys import materials, quality
+from surveys.design import Design
 from surveys.forms.answers import AnswerForm, BackgroundForm
 from surveys.models import Item, Study, Viewing
 from surveys.views import screens
@@ -56,8 +59,8 @@ def _items(study: Study) -> list[Item]:
         drawn = random.Random(study.pk).sample(pks, min(len(pks), DRAWN_PAIRS))
         pairs = list(study.items.filter(pk__in=drawn).order_by("pk"))
     else:
-        prepared = materials.prepare(study.design.changed(max_pairs=study.design.max_pairs or DRAWN_PAIRS))
-        checks, pairs = prepared.checks, prepared.items
+        corpora = study.systems.values_list("corpus__created_at").annotate(Count("corpus__dialogues"))
+        checks, pairs = map(list, _drawn(study.design.model_dump_json(), frozenset(corpora)))
     random.Random(study.pk).shuffle(pairs)
     seen: set[int] = set()
     chosen: list[Item] = []
@@ -67,3 +70,11 @@ def _items(study: Study) -> list[Item]:
             chosen.append(item)
     practice = len(study.design.practice)
     return checks[:practice] + chosen + checks[practice:]
+
+
+@lru_cache(maxsize=16)
+def _drawn(design_json: str, corpora: frozenset) -> tuple[list[Item], list[Item]]:
+    """Pairing reads every dialogue, so it is done once for a design and a state of its corpora, not at each step."""
+    design = Design.model_validate_json(design_json)
+    prepared = materials.prepare(design.changed(max_pairs=design.max_pairs or DRAWN_PAIRS))
+    return prepared.checks, random.Random(0).sample(prepared.items, min(len(prepared.items), DRAWN_PAIRS))

@@ -1,6 +1,7 @@
 import pytest
 from django.apps import apps
 
+from generation.models import Dialogue
 from surveys import monitor, studies
 from surveys.models import Study
 from tests.helpers import KNOWN_PAIR, Bot, make_design, make_study
@@ -87,3 +88,22 @@ def test_a_study_without_answers_can_be_deleted_and_until_then_holds_its_corpora
     researcher_client.post(f"/studies/{study.pk}/delete/")
     assert not Study.objects.exists()
     assert "Deleted alpha" in text(researcher_client.post(f"/corpora/{corpus.pk}/delete/", follow=True))
+
+
+def test_a_long_check_is_announced_before_it_is_made(researcher_client):
+    url = f"/studies/{studies.create(make_design(pairs=501)).pk}/launch/"
+    waiting = text(researcher_client.get(url))
+    assert "Checking 1,002 dialogues" in waiting and "url=?check=1" in waiting and "slots" not in waiting
+    checked = text(researcher_client.get(url + "?check=1"))
+    assert "501 pairs make 2,004 slots" in checked and "refresh" not in checked
+
+
+def test_a_drafts_preview_follows_its_design_and_its_corpora(researcher_client):
+    study = studies.create(make_design(pairs=2, attention_checks=0))
+    url = f"/studies/{study.pk}/preview/?step=1"
+    assert "Pair 1 of 2" in text(researcher_client.get(url))
+    for system in study.systems.all():
+        Dialogue.new([[], []], ["later", str(system)], corpus=system.corpus, index=2).save()
+    assert "Pair 1 of 3" in text(researcher_client.get(url))
+    studies.edit(study, study.design.changed(max_pairs=1))
+    assert "Pair 1 of 1" in text(researcher_client.get(url))
