@@ -150,13 +150,15 @@ class Generator:
     def _open_turn(self, dialogue: _Dialogue) -> Turn:
         request, history = dialogue.request, list(dialogue.turns)
         speaker = len(history) % 2
-        persona = request.personas[speaker] if speaker < len(request.personas) else []
+        personas = [*request.personas, [], []]
+        persona = personas[speaker]
         return Turn(
             dialogue.index,
             persona,
             history,
             self._views.query(dialogue.index, persona, history, request.seed),
             Random(f"{request.seed} {len(history)} {len(dialogue.refused)}"),
+            partner_persona=personas[1 - speaker],
             # A search with no randomness would write the refused turn again.
             refused_starts=[] if isinstance(self.recipe.search, Sample) else dialogue.refused,
         )

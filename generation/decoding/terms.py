@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 
 import torch
 
@@ -12,10 +13,12 @@ from generation.decoding.prompts import encode_line, tidy
 from generation.decoding.turns import Draft, Turn
 from generation.decoding.vocabulary import starts_word
 from generation.metrics.specificity import Nidf
-from generation.metrics.words import STOP_WORDS, ngrams
+from generation.metrics.words import STOP_WORDS, VAGUE_WORDS, ngrams
 from generation.recipes import schema
 
 _QUESTION_WORDS = {"how", "what", "when", "where", "which", "who", "whom", "whose", "why"}
+_SELF = {"i", "my", "we", "our"}
+_NOT_SELF = {"you", "your", "thou", "thee", "thy", "thine", ".", "!", "?"}
 _TURN_START = -1
 # Words this close count as fully related, so that echoing a word earns no more than answering it.
 _SAME_TOPIC = 0.5
@@ -75,9 +78,8 @@ class Terms:
         return torch.where(blocked, -torch.inf, 0)
 
     def repetition(self, term: schema.Repetition, candidates: Candidates) -> torch.Tensor:
-        rows: list[int] = []
-        repeats: list[int] = []
-        for row, draft in enumerate(candidates.drafts):
+        repeats = []
+        for draft in candidates.drafts:
             if term not in draft.turn.notes:
                 draft.turn.notes[term] = self._continuations(term, draft.turn)
             tokens = self._fold(draft.tokens)
@@ -85,14 +87,16 @@ class Terms:
             found = draft.turn.notes[term].get(context, [])
             if "turn" in term.within:
                 found = found + [gram[-1] for gram in ngrams(tokens, term.ngram) if gram[:-1] == context]
-            found = [token for token in found if token != _TURN_START]
-            rows += [row] * len(found)
-            repeats += found
+            repeats.append([token for token in found if token != _TURN_START])
         ids = candidates.ids
-        marked = torch.zeros(len(ids), self.vocabulary.size, dtype=torch.bool, device=ids.device)
-        marked[rows, repeats] = True
         counted = self.vocabulary.content[ids] if term.ngram == 1 else ~self._full_stops[ids]
-        return term.weight * (marked.gather(1, self.vocabulary.folded[ids]) & counted)
+        return term.weight * (self._listed(ids, repeats) & counted)
+
+    def borrowing(self, term: schema.Borrowing, candidates: Candidates) -> torch.Tensor:
+        for turn in (draft.turn for draft in candidates.drafts if term not in draft.turn.notes):
+            turn.notes[term] = list(self._facts(turn.partner_persona) - self._facts(turn.persona))
+        theirs: list = [d.turn.notes[term] if self._about_self(d.tokens) else [] for d in candidates.drafts]
+        return term.weight * self._listed(candidates.ids, theirs)
 
     def relatedness(self, term: schema.Relatedness, candidates: Candidates) -> torch.Tensor:
         for turn in (draft.turn for draft in candidates.drafts if term not in draft.turn.notes):
@@ -105,6 +109,23 @@ class Terms:
 
     def _among_words(self, scores: torch.Tensor, candidates: Candidates) -> torch.Tensor:
         return scores * self.vocabulary.starts_word[candidates.ids]
+
+    def _listed(self, ids: torch.Tensor, lists: list[list[int]]) -> torch.Tensor:
+        """Whether each candidate is, but for case or a plural, in the list of its row."""
+        marked = torch.zeros(len(ids), self.vocabulary.size, dtype=torch.bool, device=ids.device)
+        marked[[row for row, tokens in enumerate(lists) for _ in tokens], list(chain.from_iterable(lists))] = True
+        return marked.gather(1, self.vocabulary.folded[ids])
+
+    def _facts(self, persona: list[str]) -> set[int]:
+        texts, tokens = self.vocabulary.texts, chain.from_iterable(map(self._encode, persona))
+        return {self._folded[t] for t in tokens if starts_word(texts[t]) and texts[t][1:].lower() not in VAGUE_WORDS}
+
+    def _about_self(self, tokens: list[int]) -> bool:
+        """Whether the last person that this sentence has named is the speaker."""
+        for token in reversed(tokens):
+            if (text := self.vocabulary.texts[token].strip().lower()) in _SELF or text in _NOT_SELF:
+                return text in _SELF
+        return False
 
     def _continuations(self, term: schema.Repetition, turn: Turn) -> dict[tuple, list[int]]:
         """For each run of n - 1 tokens in the earlier lines, the tokens that followed it."""

@@ -7,11 +7,8 @@ from typing import Any
 from jinja2 import TemplateError
 
 from generation.decoding.prompts import encode, tidy
-from generation.metrics.words import STOP_WORDS, words
+from generation.metrics.words import VAGUE_WORDS, words
 from generation.recipes.schema import Briefing
-
-# Shared by too many sentences to show that two are about the same thing.
-_VAGUE = STOP_WORDS | {"like", "love", "enjoy", "favorite", "really", "time", "go", "get", "one", "good", "day", "lot"}
 
 
 class Transcript:
@@ -93,4 +90,4 @@ def _thoughts(persona: list[str], history: list[str], seed: int) -> dict[int, st
 
 
 def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:5] for word in words(text) if word not in _VAGUE}
+    return {word.removesuffix("s")[:5] for word in words(text) if word not in VAGUE_WORDS}

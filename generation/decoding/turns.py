@@ -22,6 +22,7 @@ class Turn:
     history: list[str]
     query: Query  # what the dialogue model reads before the turn's first token
     random: Random
+    partner_persona: list[str] = field(default_factory=list)  # no model reads it
     refused_starts: list[int] = field(default_factory=list)
     drafts: list[Draft] = field(default_factory=list)
     finished: list[Draft] = field(default_factory=list)

@@ -15,6 +15,8 @@ STOP_WORDS = frozenset(
     why will with won't wouldn't you you'd you'll you're you've your yours yourself yourselves
     """.split()  # noqa: SIM905
 )
+# Shared by too many sentences to show that two are about the same thing.
+VAGUE_WORDS = STOP_WORDS.union("like love enjoy favorite really time go get one good day lot".split())  # noqa: SIM905
 
 
 def words(text: str) -> list[str]:

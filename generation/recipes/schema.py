@@ -90,6 +90,13 @@ class Repetition(TermBase):
     weight: Weight
 
 
+class Borrowing(TermBase):
+    """Adds `weight` to a word from the partner's persona and not the speaker's, in a clause about the speaker."""
+
+    kind: Literal["borrowing"] = "borrowing"
+    weight: Weight
+
+
 class Relatedness(TermBase):
     """How near a content word is to one in the partner's last turn or the persona, by the model's own embeddings."""
 
@@ -106,7 +113,7 @@ class Questions(TermBase):
 
 
 Term = Annotated[
-    Expert | Switch | Contrast | Specificity | Length | StopWords | Repetition | Relatedness | Questions,
+    Expert | Switch | Contrast | Specificity | Length | StopWords | Repetition | Borrowing | Relatedness | Questions,
     Field(discriminator="kind"),
 ]
 

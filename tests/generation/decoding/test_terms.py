@@ -15,11 +15,12 @@ from generation.recipes import parse_recipe
 def scores(tiny):
     """The score of each token, by its text, after `so_far`. With no weight on the dialogue model it is the terms'."""
 
-    def score(*terms, so_far="the dogs", history=("hello",), persona=(), corpus=(), **settings):
+    def score(*terms, so_far="the dogs", history=("hello",), persona=(), partner=(), corpus=(), **settings):
         recipe = parse_recipe({"model": tiny("bart"), "model_weight": 0, "terms": terms} | settings)
         models = {name: load_model(name, "cpu", torch.float32) for name in recipe.models}
         vocabulary, views = models[recipe.model].vocabulary, Views(recipe, models[recipe.model])
         turn = Turn(0, list(persona), list(history), views.query(0, list(persona), list(history), 0), Random(0))
+        turn.partner_persona = list(partner)
         draft = Draft(turn, encode_line(vocabulary.tokenizer, so_far) if so_far else [])
         with torch.inference_mode():
             ids, values = Scorer(recipe, models, views, corpus).score([draft])
@@ -51,6 +52,16 @@ def test_switching_changes_model_every_n_words_and_lets_a_model_finish_its_word(
         switched = scores({"kind": "switch", "voice": voice, "every": 2}, so_far=so_far, model_weight=1)
         assert switched[" river"] == pytest.approx(alone[next_word][" river"], abs=1e-5)
         assert switched["s"] == pytest.approx(alone[this_word]["s"], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("so_far", "penalised"),
+    [("I like", {" fish"}), ("you like my", {" fish"}), ("I like you", set()), ("I walk. the", set()), ("", set())],
+)
+def test_borrowing_counts_the_partners_facts_only_where_speakers_talk_of_themselves(scores, so_far, penalised):
+    personas = {"persona": ["we cook rice"], "partner": ["I like fish with rice"]}
+    found = touched(scores({"kind": "borrowing", "weight": -4}, so_far=so_far, **personas))
+    assert found == dict.fromkeys(penalised, -4)
 
 
 def test_contrast_is_the_clipped_difference_on_the_starts_of_words(tiny, scores):
