@@ -7,11 +7,18 @@ from evalsite.errors import UserError
 
 WITHOUT_DATABASE = {"help", "version", "analyze", "score", "check", "migrate", "makemigrations", "showmigrations"}
 
+TUNING = {
+    # Threads that spin for long while they wait slow a model many times over once anything else needs a core.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "GOMP_SPINCOUNT": "10000",
+    "THP_MEM_ALLOC_ENABLE": "1",  # torch then asks for huge pages
+}
+
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
-    # Threads that spin while they wait slow a model many times over once anything else needs a core.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    for name, value in TUNING.items():
+        os.environ.setdefault(name, value)
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     import django
     from django.core.management import execute_from_command_line, get_commands

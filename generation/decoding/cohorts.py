@@ -10,25 +10,27 @@ from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from transformers import EncoderDecoderCache
 from transformers.modeling_outputs import BaseModelOutput
 
 from generation.decoding.reader import Query
+from generation.decoding.sources import SHARING, Sources
+
+# Inputs of like length are encoded together, this many at a time, so that little of the work is padding.
+_ENCODED_AT_ONCE = 8
 
 
 @dataclass(eq=False)
 class _Cohort:
-    prefixes: list[tuple[int, ...]]
     cache: Any = None
     encoded: torch.Tensor | None = None
     mask: torch.Tensor | None = None
+    sources: Sources | None = None  # With these, `encoded` has a row for each source instead of each query.
 
-    def keep(self, rows: Any, prefixes: list[tuple[int, ...]]) -> None:
-        # Beams of one dialogue share their source, and its keys and values are most of the cache.
-        if prefixes == self.prefixes and isinstance(self.cache, EncoderDecoderCache):
+    def keep(self, rows: torch.Tensor) -> None:
+        if self.sources:
+            self.sources = Sources([self.sources.read[row] for row in rows.tolist()], self.sources.mask)
             self.cache.self_attention_cache.reorder_cache(rows)
             return
-        self.prefixes = prefixes
         if self.cache is not None:
             self.cache.reorder_cache(rows)
         if self.encoded is not None and self.mask is not None:
@@ -52,25 +54,34 @@ class CohortReader:
         logits = []
         for group, numbers in groups.items():
             members = [queries[number] for number in numbers]
-            prefixes = [query.prefix for query in members]
             if isinstance(group, _Cohort):
                 cohort = group
-                cohort.keep(self._tensor([parent[1] for number in numbers if (parent := parents[number])]), prefixes)
+                cohort.keep(self._tensor([parent[1] for number in numbers if (parent := parents[number])]))
             else:
-                cohort = self._start(prefixes)
+                cohort = self._start([query.prefix for query in members])
             logits.append(self._advance(cohort, members))
             self.last |= {(query.prefix, *query.tokens): (cohort, row) for row, query in enumerate(members)}
+        if len(logits) == 1:
+            return logits[0]
         order = self._tensor([number for numbers in groups.values() for number in numbers])
         return torch.cat(logits)[order.argsort()]
 
     def _start(self, prefixes: list[tuple[int, ...]]) -> _Cohort:
         if not self.network.config.is_encoder_decoder:
-            return _Cohort(prefixes)
-        rows = [self._tensor(prefix) for prefix in prefixes]
-        ids = pad_sequence(rows, batch_first=True, padding_value=self.network.config.pad_token_id or 0)
+            return _Cohort()
+        numbers = {prefix: number for number, prefix in enumerate(sorted(dict.fromkeys(prefixes), key=len))}
+        rows, padding = [self._tensor(prefix) for prefix in numbers], self.network.config.pad_token_id or 0
+        ids = pad_sequence(rows, batch_first=True, padding_value=padding)
         mask = pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
-        encoded = self.network.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
-        return _Cohort(prefixes, None, encoded, mask)
+        states: list[torch.Tensor] = []
+        for some_ids, some_mask in zip(ids.split(_ENCODED_AT_ONCE), mask.split(_ENCODED_AT_ONCE), strict=True):
+            width = int(some_mask[-1].sum())
+            output = self.network.get_encoder()(input_ids=some_ids[:, :width], attention_mask=some_mask[:, :width])
+            states.extend(output.last_hidden_state)
+        encoded, read = pad_sequence(states, batch_first=True), [numbers[prefix] for prefix in prefixes]
+        if self.network.config._attn_implementation == SHARING:
+            return _Cohort(encoded=encoded, sources=Sources(read, mask))
+        return _Cohort(encoded=encoded[read], mask=mask[read])
 
     def _advance(self, cohort: _Cohort, members: list[Query]) -> torch.Tensor:
         ids = self._tensor(
@@ -80,6 +91,8 @@ class CohortReader:
         if cohort.encoded is not None:
             encoded = BaseModelOutput(last_hidden_state=cohort.encoded)
             inputs = {"decoder_input_ids": ids, "encoder_outputs": encoded, "attention_mask": cohort.mask}
+        if cohort.sources:
+            inputs["sources"] = cohort.sources
         if cohort.cache is not None:
             inputs["cache"] = cohort.cache
         output = self.network(**inputs, use_cache=True)

@@ -10,12 +10,17 @@ from torch import nn
 from transformers.pytorch_utils import Conv1D
 
 from evalsite.errors import UserError
+from generation.decoding import eight_bit
+from generation.decoding.attention import ATTENTION
 from generation.decoding.loading import load_pretrained
-from generation.decoding.packed import ATTENTION, PACKED_TYPES
+from generation.decoding.packed import PACKED_TYPES, token_bytes
+from generation.decoding.sources import SHARING
 from generation.decoding.vocabulary import Vocabulary
 
 # Far more than a dialogue needs, and it bounds the cache whatever a model could take.
 LONGEST_INPUT = 2048
+# What the cache may come to with the longest dialogues, which have two views of about 700 tokens.
+CACHE_BYTES, _TOKENS_A_DRAFT = 4 * 10**9, 1400
 
 
 @dataclass(eq=False)
@@ -36,6 +41,13 @@ class Model:
     def positions(self) -> int:
         limits = (getattr(self.network.config, name, None) for name in ("max_position_embeddings", "sliding_window"))
         return min([LONGEST_INPUT, *(limit for limit in limits if limit and limit > 0)])
+
+    @property
+    def rows_at_once(self) -> int:
+        """How many drafts a processor should take together. More than 64 gain little."""
+        if not self.is_packed:
+            return 256 if self.network.config.model_type == "bart" else 64
+        return min(64, CACHE_BYTES // (token_bytes(self.network) * _TOKENS_A_DRAFT))
 
     @cached_property
     def directions(self) -> torch.Tensor:
@@ -63,7 +75,11 @@ def _load(name: str, device: str, dtype: torch.dtype, saved: int) -> Model:
     if model.is_packed:
         network.set_attn_implementation(ATTENTION)
         _centre(network.get_output_embeddings())
-    if (device, network.dtype) == ("cpu", torch.bfloat16) and (model.is_packed or network.config.model_type == "bart"):
+    if is_bart := network.config.model_type == "bart":
+        network.set_attn_implementation(SHARING)
+    if device == "cpu" and name in eight_bit.MEASURED and eight_bit.is_native():
+        network.forward = eight_bit.Llama(network)
+    elif (device, network.dtype) == ("cpu", torch.bfloat16) and (model.is_packed or is_bart):
         _prepack(network)
     return model
 

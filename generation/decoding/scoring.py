@@ -46,20 +46,29 @@ class StyleModel:
         self.translate = translate
 
     def read(self, drafts: list[Draft], ids: torch.Tensor) -> dict[Voice, torch.Tensor]:
+        """A voice reads only the turn so far, so drafts that are alike are read once."""
         texts = [[piece for token in draft.tokens for piece in self.translate(token)] for draft in drafts]
-        asked = [
-            (number, row, Query((draft.turn.dialogue, number), prompt[:-1], [prompt[-1], *texts[row][1 - self.room :]]))
-            for number, (voice, prompt) in enumerate(self.prompts.items())
-            for row, draft in enumerate(drafts)
-            if draft.turn.speaker in self.speakers[voice]
-        ]
-        scores = torch.zeros(len(self.prompts), *ids.shape, device=ids.device)
-        if asked:
-            voices, rows, queries = map(list, zip(*asked, strict=True))
-            log_probs = self.vocabulary.log_probs(self.reader.logits(queries))
-            mapped = self.mapping[ids[rows]]
-            scores[voices, rows] = log_probs.gather(1, mapped.clamp(min=0)).where(mapped >= 0, -torch.inf)
-        return dict(zip(self.prompts, scores, strict=True))
+        queries: list[Query] = []
+        places: dict[tuple, int] = {}
+        for number, (voice, prompt) in enumerate(self.prompts.items()):
+            for draft, text in zip(drafts, texts, strict=True):
+                if draft.turn.speaker in self.speakers[voice] and (number, *text) not in places:
+                    places[number, *text] = len(queries)
+                    tokens = [prompt[-1], *text[1 - self.room :]]
+                    queries.append(Query((draft.turn.dialogue, number), prompt[:-1], tokens))
+        if not queries:
+            return {voice: torch.zeros(len(drafts), ids.shape[1], device=ids.device) for voice in self.prompts}
+        log_probs, mapped = self.vocabulary.log_probs(self.reader.logits(queries)), self.mapping[ids]
+        known, lacking = mapped.clamp(min=0), torch.where(mapped < 0, -torch.inf, 0)
+        scores = {}
+        for number, voice in enumerate(self.prompts):
+            # Any row will do for a speaker who does not have this voice.
+            rows = [places.get((number, *text), 0) for text in texts]
+            if len(ids) == 1:
+                scores[voice] = log_probs.index_select(1, known[0]).add_(lacking)[rows]
+            else:
+                scores[voice] = log_probs[torch.tensor(rows, device=ids.device)[:, None], known].add_(lacking)
+        return scores
 
 
 class Scorer:
@@ -89,14 +98,17 @@ class Scorer:
                 log_probs[row, [end, *draft.turn.refused_starts]] = -torch.inf
         if shortlist := self.recipe.shortlist:
             log_probs, ids = log_probs.topk(min(shortlist.size, self.vocabulary.size))
-            possible = log_probs > log_probs[:, :1] - shortlist.nats
+            unlikely = log_probs <= log_probs[:, :1] - shortlist.nats
         else:
-            ids = torch.arange(self.vocabulary.size, device=log_probs.device).expand_as(log_probs)
-            possible = log_probs > -torch.inf
+            ids = torch.arange(self.vocabulary.size, device=log_probs.device)[None]
+            unlikely = log_probs.isneginf()
 
         voices = {voice: scores for model in self.style_models for voice, scores in model.read(drafts, ids).items()}
+        ids = ids.expand_as(log_probs)
         candidates = Candidates(drafts, ids, self.recipe.model_weight * log_probs, voices)
         scores = sum((self.terms.score(term, candidates) for term in self.recipe.terms), candidates.dialogue)
-        scores = scores.where(possible, -torch.inf)
+        scores.masked_fill_(unlikely, -torch.inf)
         # Where the terms rule out every candidate, the dialogue model decides alone.
-        return ids, scores.where(scores.amax(-1, keepdim=True) > -torch.inf, log_probs)
+        stuck = ~(scores.amax(-1) > -torch.inf)
+        scores[stuck] = log_probs[stuck]
+        return ids, scores

@@ -204,4 +204,4 @@ class Terms:
 
 def weigh(log_probs: torch.Tensor, weight: float) -> torch.Tensor:
     """A token that a model lacks stays impossible under any weight but 0, which leaves the model out."""
-    return (weight * log_probs).nan_to_num(nan=0, posinf=-torch.inf, neginf=-torch.inf)
+    return (weight * log_probs).nan_to_num_(nan=0, posinf=-torch.inf, neginf=-torch.inf)

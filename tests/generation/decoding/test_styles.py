@@ -13,6 +13,7 @@ from generation.formats import DialogueRecord
 from generation.metrics.style import style_scorer
 from generation.metrics.sweep import measure_recipe
 from generation.recipes import build_recipe, parse_recipe
+from generation.recipes.building import STYLE_MODEL
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SOURCES = [
@@ -53,13 +54,15 @@ def test_a_speaker_sees_their_own_persona_only_and_is_not_told_that_they_are_an_
     assert query.tokens.count(model.vocabulary.end) == 2
 
 
-@pytest.mark.parametrize("name", [MODEL, "distilbert/distilgpt2"])
-def test_reduced_precision_keeps_close_to_the_full_distribution(name):
+@pytest.mark.parametrize(("name", "shared"), [(MODEL, 0), ("distilbert/distilgpt2", 0), (STYLE_MODEL, 3)])
+def test_reduced_precision_keeps_close_to_the_full_distribution(name, shared):
+    """The style model runs in 8 bits where the processor can."""
     network, tokenizer, _ = load_pretrained(name)
     tokens = tokenizer("Hello there! I spent the whole day in my garden, planting roses and beans.")["input_ids"]
     with torch.inference_mode():
-        exact = network(torch.tensor([tokens])).logits[0].log_softmax(-1)
-        reader = open_reader(load_model(name, "cpu", torch.bfloat16), [])
-        queries = [Query((row, 0), (), tokens[: row + 1]) for row in range(len(tokens))]
+        exact = network(torch.tensor([tokens])).logits[0, shared:].log_softmax(-1)
+        prefix = tuple(tokens[:shared])
+        reader = open_reader(load_model(name, "cpu", pick_dtype("cpu")), [prefix])
+        queries = [Query((row, 0), prefix, tokens[shared : row + 1]) for row in range(shared, len(tokens))]
         reduced = reader.logits(queries).float().log_softmax(-1)
     assert (exact.exp() * (exact - reduced)).sum(-1).mean() < 0.01

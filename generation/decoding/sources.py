@@ -1,0 +1,41 @@
+"""BART's attention to its input, with one copy of each input's keys and values however many beams read it."""
+
+from collections import defaultdict
+from itertools import count
+from typing import Any
+
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+SHARING = "evalsite_shared_sources"
+
+
+class Sources:
+    """`read` gives the source of each row, and `mask` is [source, token]."""
+
+    def __init__(self, read: list[int], mask: torch.Tensor) -> None:
+        taken: dict[int, count] = defaultdict(count)
+        seats = [next(taken[source]) for source in read]
+        self.read, self.mask, self.most = read, mask, max(seats) + 1
+        self.places = tuple(torch.tensor([read, seats], device=mask.device))
+
+    def attend(self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float) -> torch.Tensor:
+        """The rows that read one source ask as if they were more tokens of one row."""
+        asking = query.new_zeros(len(key), self.most, query.shape[2], query.shape[1], query.shape[3])
+        asking[self.places] = query.transpose(1, 2)
+        seen = self.mask[:, None, None].bool()
+        output = scaled_dot_product_attention(asking.flatten(1, 2).transpose(1, 2), key, value, seen, scale=scale)
+        return output.transpose(1, 2).reshape(asking.shape)[self.places]
+
+
+def _attention(module: Any, *inputs: Any, sources: Sources | None = None, **options: Any) -> tuple[torch.Tensor, None]:
+    if sources and not module.is_causal:
+        return sources.attend(inputs[0], inputs[1], inputs[2], options["scaling"]), None
+    return sdpa_attention_forward(module, *inputs, **options)
+
+
+AttentionInterface.register(SHARING, _attention)
+AttentionMaskInterface.register(SHARING, sdpa_mask)
