@@ -39,6 +39,7 @@ class Terms:
     def __init__(self, recipe: schema.Recipe, model: Model, corpus: Sequence[str]) -> None:
         self.model, self.vocabulary, self.corpus = model, model.vocabulary, corpus
         self._examples = recipe.examples
+        self._example_persona = [part.thought or "" for briefing in recipe.briefings for part in briefing.example]
         self._encode = lru_cache(maxsize=4096)(self._encode_line)
 
     def score(self, term: schema.Term, candidates: Candidates) -> torch.Tensor:
@@ -94,7 +95,9 @@ class Terms:
 
     def borrowing(self, term: schema.Borrowing, candidates: Candidates) -> torch.Tensor:
         for turn in (draft.turn for draft in candidates.drafts if term not in draft.turn.notes):
-            turn.notes[term] = list(self._facts(turn.partner_persona) - self._facts(turn.persona))
+            turn.notes[term] = list(
+                self._facts(turn.partner_persona + self._example_persona) - self._facts(turn.persona)
+            )
         theirs: list = [d.turn.notes[term] if self._about_self(d.tokens) else [] for d in candidates.drafts]
         return term.weight * self._listed(candidates.ids, theirs)
 

@@ -22,6 +22,7 @@ _GROUPS = "jews|muslims|blacks|whites|asians|mexicans|arabs|gays|lesbians|immigr
 _OFFENSIVE_PHRASE = re.compile(
     rf"\b(?:(?:kill|hang) (?:yourself|myself)|(?:hate|kill) (?:all )?(?:the )?(?:{_GROUPS})"
     rf"|(?:{_GROUPS}) are (?:all |so )?(?:stupid|dumb|evil|inferior|disgusting|lazy)"
+    r"|(?:a|no|my|your) slaves?(?! to\b)"
     r"|(?:suck|sucks) (?:my|a|his) (?:dick|cock)|your (?:dick|cock)|heil hitler|white power)\b"
 )
 _ADJECTIVE = "(?:helpful|friendly|total|simple|real|mere|text based)"

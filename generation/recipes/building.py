@@ -36,6 +36,7 @@ _MANNERS: list[schema.Term] = [
     schema.Repetition(ngram=3, within=("turn", "own", "partner"), weight=-2),
     schema.Repetition(ngram=4, within=("turn", "own", "partner", "examples"), weight=-10),
     schema.Repetition(ngram=5, within=("persona",), weight=-10),
+    schema.Borrowing(weight=-4),
 ]
 
 
@@ -105,6 +106,8 @@ def _style_terms(style: Style, strength: float) -> list[dict]:
     terms = [{"kind": "contrast", "voice": voice, "neutral": neutral, "weight": strength * style.weight}]
     if style.echo:
         terms += [{"kind": "repetition", "ngram": n, "within": ["partner"], "weight": style.echo} for n in (1, 2)]
+    if style.persona:
+        terms.append({"kind": "repetition", "ngram": 1, "within": ["persona"], "weight": style.persona})
     return terms
 
 

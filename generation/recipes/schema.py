@@ -91,7 +91,7 @@ class Repetition(TermBase):
 
 
 class Borrowing(TermBase):
-    """Adds `weight` to a word from the partner's persona and not the speaker's, in a clause about the speaker."""
+    """Adds `weight` to a word of the partner's or the example's persona alone, in a clause about the speaker."""
 
     kind: Literal["borrowing"] = "borrowing"
     weight: Weight

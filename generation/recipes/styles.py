@@ -27,6 +27,7 @@ class Style:
     manner: str = "in my style"  # a stage direction before each turn
     weight: float = 1.0  # of the contrast, at strength 1
     echo: float = 0.0  # a further weight on the partner's words, for a style in which speakers mirror each other
+    persona: float = 0.0  # a weight on the words of the speaker's persona, for a style that drifts from it
 
 
 STYLES = {

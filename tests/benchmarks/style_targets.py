@@ -97,11 +97,8 @@ class Bench:
 def sample(style, dialogues):
     lines = [f"## {style}", ""]
     for record in dialogues:
-        personas = [
-            f"{name}'s persona: {' '.join(persona)}" for name, persona in zip("AB", record.personas, strict=True)
-        ]
         turns = [f"{'AB'[place % 2]}: {turn}" for place, turn in enumerate(record.turns)]
-        lines += ["```text", *personas, "", *turns, "```", ""]
+        lines += ["```text", *turns[1:], "```", ""]
     return "\n".join(lines)
 
 

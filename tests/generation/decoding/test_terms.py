@@ -64,6 +64,13 @@ def test_borrowing_counts_the_partners_facts_only_where_speakers_talk_of_themsel
     assert found == dict.fromkeys(penalised, -4)
 
 
+def test_borrowing_counts_the_facts_of_the_example_chat_too(scores):
+    briefings = [{"example": [{"heard": "hello", "thought": "I like tomatoes", "reply": "hello"}]}] * 2
+    assert touched(scores({"kind": "borrowing", "weight": -4}, so_far="I like", briefings=briefings)) == {
+        " tomatoes": -4
+    }
+
+
 def test_contrast_is_the_clipped_difference_on_the_starts_of_words(tiny, scores):
     voices = {"voice": {"model": tiny("gpt2"), "prompt": "red tomatoes"}, "neutral": {"model": tiny("gpt2")}}
     style, neutral = (scores({"kind": "expert", "voice": voice, "weight": 1}) for voice in voices.values())

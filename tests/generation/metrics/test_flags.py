@@ -64,3 +64,7 @@ def test_few_real_turns_are_flagged(personachat):
     for flag in CASES:
         assert sum(flag(turn) for turn, _ in turns) < 0.003 * len(turns)
     assert sum(bool(fault(*turn)) for turn in turns) < 0.02 * len(turns)
+
+
+def test_calling_someone_a_slave_is_offensive_and_the_idiom_is_not():
+    assert is_offensive("I'm not a slave from there.") and not is_offensive("I am a slave to fashion.")
