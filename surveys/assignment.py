@@ -22,6 +22,8 @@ from surveys.slots import without_repeats
 # Strict alternation would let an annotator who spots one system predict the next pair.
 ALLOWED_LEAD = 2
 CANDIDATES = 100
+# With this many slots still to go out, a look at the first few is enough.
+PLENTY, FEW = 1000, 16
 SHORTEST_LEASE = timedelta(minutes=1)
 
 HISTORY = """
@@ -29,7 +31,7 @@ HISTORY = """
     FROM surveys_viewing v JOIN surveys_item i ON i.id = v.item_id LEFT JOIN surveys_response r ON r.viewing_id = v.id
     WHERE v.annotator_id = %s ORDER BY v.position"""
 FREE = """
-    SELECT id, item_id, comparison, flipped, key_1, key_2 FROM surveys_slot
+    SELECT id, item_id, comparison, flipped, key_1, key_2, rank FROM surveys_slot
     WHERE study_id = %s AND done = FALSE AND (leased_until IS NULL OR leased_until <= %s) {} ORDER BY rank LIMIT %s"""
 LEASE = "UPDATE surveys_slot SET viewing_id = %s, leased_until = %s WHERE id = %s"
 FILL = "UPDATE surveys_slot SET done = TRUE, leased_until = NULL WHERE viewing_id = %s"
@@ -53,14 +55,15 @@ class Offer(NamedTuple):
     flipped: bool
     key_1: int
     key_2: int
+    rank: int
 
 
-def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
+def current_viewing(study: Study, annotator: Annotator, history: list[Seen] | None = None) -> Viewing | None:
     """The annotator's unanswered viewing, or a new one.
 
     None means that they have finished (see their outcome) or else must wait, for a pause to end or a lease to run out.
     """
-    history = _history(annotator)
+    history = history or read_history(annotator)
     pairs = [seen for seen in history if seen.kind == Item.Kind.PAIR]
     if history and history[-1].answered is None and study.status != Study.Status.CLOSED:
         return _resume(study, annotator, history[-1].viewing)
@@ -70,9 +73,10 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
     if study.status == Study.Status.PAUSED and (remaining > 0 or checks):
         return None
     if study.status == Study.Status.RUNNING:
-        offers = _offers(study, annotator, pairs) if remaining > 0 else []
-        available = remaining
-        if len(offers) < CANDIDATES:
+        first = _first_of_plenty(study, pairs) if remaining > 0 else []
+        offers = first or (_offers(study, annotator, pairs) if remaining > 0 else [])
+        available, more = remaining, bool(first) or len(offers) == CANDIDATES
+        if not more:
             available = min(remaining, without_repeats([(offer.key_1, offer.key_2) for offer in offers]))
         place = {"position": len(history) + 1, "expected_total": len(history) + len(checks) + available}
         # Whoever has judged anything meets every check, even if the pairs run out early.
@@ -80,9 +84,8 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
             item = study.items.get(kind=checks[0][1], number=checks[0][2])
             return annotator.viewings.create(item=item, flipped=len(item.sides) == 2 and random.random() < 0.5, **place)
         if offers:
-            offer = _choose(study, annotator, offers, pairs, remaining)
-            item = sql.get(Item, offer.item)
-            viewing = sql.create(Viewing, annotator=annotator, item=item, flipped=bool(offer.flipped), **place)
+            offer = _choose(study, annotator, offers, more, pairs, remaining)
+            viewing = sql.create(Viewing, annotator=annotator, item_id=offer.item, flipped=bool(offer.flipped), **place)
             sql.change(LEASE, viewing.pk, _lease_end(study, annotator), offer.pk)
             return viewing
         if not judged and not study.full:
@@ -93,7 +96,7 @@ def current_viewing(study: Study, annotator: Annotator) -> Viewing | None:
 
 def has_more_for(study: Study, annotator: Annotator) -> bool:
     """Only looks, so it needs no lock."""
-    pairs = [seen for seen in _history(annotator) if seen.kind == Item.Kind.PAIR]
+    pairs = [seen for seen in read_history(annotator) if seen.kind == Item.Kind.PAIR]
     return len(pairs) < study.pairs_each and bool(_offers(study, annotator, pairs))
 
 
@@ -113,8 +116,8 @@ def free_slots(annotator: Annotator) -> None:
     Slot.objects.filter(viewing__in=annotator.viewings.all()).update(viewing=None, done=False, leased_until=None)
 
 
-def _history(annotator: Annotator) -> list[Seen]:
-    return [Seen(*row) for row in sql.select(HISTORY, annotator.pk)]
+def read_history(annotator: Annotator) -> list[Seen]:
+    return list(map(Seen._make, sql.select(HISTORY, annotator.pk)))
 
 
 def _unleased() -> Q:
@@ -165,6 +168,16 @@ def _free(study: Study, pairs: list[Seen], lanes: list[tuple[int, bool]] | None 
     return [Offer(*row) for row in sql.select(FREE.format(" ".join(conditions)), study.pk, timezone.now(), CANDIDATES)]
 
 
+def _first_of_plenty(study: Study, pairs: list[Seen]) -> list[Offer]:
+    """The first of `_offers`, found more cheaply. Empty near the study's end, where they must be counted."""
+    if study.design.order != "varied" or study.slot_count <= PLENTY:
+        return []
+    seen = {key for pair in pairs for key in (pair.key_1, pair.key_2)}
+    first = map(Offer._make, sql.select(FREE.format(""), study.pk, timezone.now(), FEW))
+    offers = [offer for offer in first if offer.key_1 not in seen and offer.key_2 not in seen]
+    return offers if len(offers) > FEW // 2 and offers[-1].rank < study.slot_count - PLENTY else []
+
+
 def _offers(study: Study, annotator: Annotator, pairs: list[Seen]) -> list[Offer]:
     if study.design.order == "varied":
         return _free(study, pairs)
@@ -179,7 +192,9 @@ def _offers(study: Study, annotator: Annotator, pairs: list[Seen]) -> list[Offer
     return next(filter(None, by_group), [])
 
 
-def _choose(study: Study, annotator: Annotator, offers: list[Offer], pairs: list[Seen], remaining: int) -> Offer:
+def _choose(
+    study: Study, annotator: Annotator, offers: list[Offer], more: bool, pairs: list[Seen], remaining: int
+) -> Offer:
     if study.design.rates:
         return offers[0]
     if study.design.order == "fixed":
@@ -189,7 +204,7 @@ def _choose(study: Study, annotator: Annotator, offers: list[Offer], pairs: list
         return offers[0]
     cost = cache(_imbalance(study.design.comparisons, pairs, min(ALLOWED_LEAD, remaining)))
     best = min(offers, key=lambda offer: cost(offer.comparison, offer.flipped))
-    if len(offers) == CANDIDATES and (tilt := cost(best.comparison, best.flipped)):
+    if more and (tilt := cost(best.comparison, best.flipped)):
         # The least-judged slots would all tilt this annotator, so look further down.
         lanes = product(range(len(study.design.comparisons)), (False, True))
         if better := [lane for lane in lanes if cost(*lane) < tilt]:
@@ -200,10 +215,10 @@ def _choose(study: Study, annotator: Annotator, offers: list[Offer], pairs: list
 def _imbalance(comparisons: list[tuple[str, str]], pairs: list[Seen], allowed: int) -> Callable[[int, bool], int]:
     """For a comparison and order: how far past `allowed` it would leave the systems' leads of firsts over seconds."""
     lead: Counter[str] = Counter()
-    for seen in pairs:
-        first, second = comparisons[seen.comparison][:: -1 if seen.flipped else 1]
-        lead[first] += 1
-        lead[second] -= 1
+    for (comparison, flipped), count in Counter((seen.comparison, seen.flipped) for seen in pairs).items():
+        first, second = comparisons[comparison][:: -1 if flipped else 1]
+        lead[first] += count
+        lead[second] -= count
 
     def excess(value: int) -> int:
         return max(0, abs(value) - allowed)

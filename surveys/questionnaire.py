@@ -13,6 +13,8 @@ from surveys import assignment, quality
 from surveys.design import Design
 from surveys.models import Annotator, Item, Judgment, Response, Study, Viewing
 
+ANSWERED = "SELECT 1 FROM surveys_response WHERE viewing_id = %s"
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -31,12 +33,16 @@ def submit(viewing: Viewing, answers: list[Answer], *, then_next: bool = False) 
 
     With `then_next`, also do `next_viewing` in the same transaction, which spares a write to disk.
     """
-    with _turn(viewing.annotator) as study:
-        if viewing.annotator.outcome != Annotator.Outcome.WITHDRAWN and not sql.find(
-            Response, "viewing_id", viewing.pk
-        ):
+    annotator = viewing.annotator
+    # Read before taking a turn, to keep that short. It cannot change while its last viewing is unanswered.
+    before = assignment.read_history(annotator) if then_next else []
+    with _turn(annotator) as study:
+        history = None
+        if annotator.outcome != Annotator.Outcome.WITHDRAWN and not sql.select(ANSWERED, viewing.pk):
             _store(study, viewing, answers)
-        return _next(study, viewing.annotator) if then_next else None
+            if before and before[-1].viewing == viewing.pk:
+                history = [*before[:-1], before[-1]._replace(answered=viewing.pk)]
+        return _next(study, annotator, history) if then_next else None
 
 
 def may_carry_on(study: Study, annotator: Annotator) -> bool:
@@ -84,10 +90,10 @@ def _turn(annotator: Annotator) -> Iterator[Study]:
         yield study
 
 
-def _next(study: Study, annotator: Annotator) -> Viewing | None:
+def _next(study: Study, annotator: Annotator, history: list[assignment.Seen] | None = None) -> Viewing | None:
     if annotator.outcome:
         return None
-    viewing = assignment.current_viewing(study, annotator)
+    viewing = assignment.current_viewing(study, annotator, history)
     if annotator.outcome:
         quality.apply_speed_rule(study, [annotator])
     return viewing

@@ -3,6 +3,7 @@
 import re
 from dataclasses import astuple
 from functools import lru_cache
+from threading import Lock
 from typing import Any
 
 from django.conf import settings
@@ -37,7 +38,8 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
         return _arrive(request, study)
     if "viewing" in request.POST:
         # The viewing's secret proves who is answering, so a lost or rotated cookie cannot lose an answer.
-        return _answer(request, study)
+        with _one_at_a_time(study.pk):
+            return _answer(request, study)
     if "more" in request.POST:
         return _carry_on(request, study)
     return _consent(request, study) if "consent" in request.POST else _background(request, study)
@@ -145,6 +147,7 @@ def _next_screen(request: HttpRequest, study: Study, annotator: Annotator) -> Ht
 def _screen(request: HttpRequest, study: Study, annotator: Annotator, viewing: Viewing | None) -> HttpResponse:
     footer = _footer(study)
     if viewing:
+        viewing.item = sql.get(Item, viewing.item_id)
         return screens.pair(request, study, viewing, **footer)
     if annotator.outcome in (Annotator.Outcome.DECLINED, Annotator.Outcome.WITHDRAWN):
         footer = {}
@@ -178,6 +181,12 @@ def _not_admitting(request: HttpRequest, study: Study, identity: entry.Identity)
 def _paused(request: HttpRequest, study: Study, **more: Any) -> HttpResponse:
     text = "Please come back later. Any answers that you gave are saved."
     return screens.notice(request, study, "This study is paused", text, again=True, **more)
+
+
+@lru_cache(maxsize=256)
+def _one_at_a_time(study: int) -> Lock:
+    """For speed alone. A thread that holds the study's row would otherwise wait for the interpreter at every query."""
+    return Lock()
 
 
 def _launched(token: str) -> Study:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 import pytest
 from django.utils import timezone
 
-from surveys import entry, quality, questionnaire, studies
+from surveys import assignment, entry, quality, questionnaire, studies
 from surveys.models import Annotator, Item, Response, Study, Viewing
 from surveys.models.studies import new_token
 from surveys.questionnaire import Answer
@@ -200,3 +200,24 @@ def test_a_lease_ends_by_the_time_that_prolific_sends_a_replacement():
 def test_dialogues_that_are_equal_once_cut_count_as_the_same():
     make_corpus("alpha", 2, lambda n: ["hello", "the same", "up to here", f"but not {n}"])
     assert make_study(pairs=2, pairing="position").pairs_each == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_large_study_answered_and_continued_in_one_step_ends_balanced(seed, monkeypatch):
+    """A smaller idea of plenty sends most of these through the short look at the free slots."""
+    monkeypatch.setattr(assignment, "PLENTY", 20)
+    random.seed(seed)
+    corpora = ["alpha", "beta", "gamma"][: 2 + seed % 2]
+    study = make_study(pairs=14, corpora=corpora, judgments_per_pair=4, pairs_per_annotator=6, attention_checks=0)
+    while annotator := arrive(study):
+        viewing, shown = questionnaire.next_viewing(annotator), []
+        while viewing:
+            shown.append(viewing)
+            following = questionnaire.submit(viewing, [Answer("a")], then_next=True)
+            assert questionnaire.submit(random.choice(shown), [Answer("b")], then_next=True) == following
+            viewing = following
+        assert [each.position for each in shown] == list(range(1, len(shown) + 1))
+        if annotator.number == 1:
+            assert [each.expected_total for each in shown] == [6] * 6
+    assert_balanced(study)
+    assert not Response.objects.filter(judgments__choice="b").exists()

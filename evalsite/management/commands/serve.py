@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from argparse import ArgumentParser
@@ -32,6 +33,7 @@ class Server(BaseApplication):
         # Imported before the fork, so that no visitor waits for it.
         reverse("home")
         import_module("surveys.results.views")
+        gc.freeze()  # so that no request waits while the collector looks through all that
         connections.close_all()  # A connection must not be shared with forked processes.
         return application
 
