@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: install demo test lint constraints
+.PHONY: install demo test lint bench constraints
 
 install: .venv/installed
 
@@ -24,6 +24,23 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/evalsite makemigrations --check --dry-run
+
+# The peers are no dependencies, so they are installed apart. See docs/speed.md.
+DATA ?= $(EVALSITE_TEST_DATA)
+BENCH = PYTHONPATH=.bench/engines $(BIN)/python -m tests.benchmarks
+
+.bench/installed:
+	$(PYTHON) -m venv .bench/potato
+	.bench/potato/bin/pip install potato-annotation==2.12.1
+	$(BIN)/pip install --no-deps --upgrade --target .bench/engines ctranslate2==4.9.5 gguf==0.19.0
+	@touch $@
+
+bench: install .bench/installed
+	@test -d "$(DATA)" || { echo "Name the folder of public test data: make bench DATA=FOLDER"; exit 1; }
+	$(BENCH).serving --potato $(CURDIR)/.bench/potato/bin/potato --strain $(if $(POSTGRES),--postgres $(POSTGRES))
+	$(BENCH).sizes
+	$(BENCH).precision $(DATA)
+	$(BENCH).generating $(DATA) $(if $(MODELS),--models $(MODELS))
 
 # Pins what is installed now. Build labels such as +cpu are dropped, since they differ between machines.
 constraints:

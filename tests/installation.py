@@ -28,11 +28,11 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_for(condition, seconds=240):
+def wait_for(condition, seconds=240, pause=0.1):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
+        time.sleep(pause)
     return result
 
 
@@ -105,10 +105,13 @@ class Site:
         assert listening(self.port), process.output
         return process
 
-    def value(self, query):
+    def database(self):
         url = self.environment.get("DATABASE_URL")
         path = Path(self.environment["EVALSITE_HOME"], "evalsite.sqlite3")
-        with closing(psycopg2.connect(url) if url else sqlite3.connect(path, timeout=60)) as database:
+        return closing(psycopg2.connect(url) if url else sqlite3.connect(path, timeout=60))
+
+    def value(self, query):
+        with self.database() as database:
             cursor = database.cursor()
             cursor.execute(query)
             return cursor.fetchone()[0]

@@ -1,106 +1,84 @@
-"""Times commands and pages at a usual size and at ten times that.
+"""Times commands, pages and API routes at a usual size and at ten times that.
 
-python -m tests.benchmarks.sizes [POSTGRES_URL]
+python -m tests.benchmarks.sizes [--postgres URL]
 """
 
-import json
-import random
+import argparse
 import statistics
-import sys
 import tempfile
 import time
+import urllib.request
 from contextlib import nullcontext
 from pathlib import Path
 
 from surveys.visitor import Visitor
-from tests.installation import SAMPLE, Site, new_database
+from tests.benchmarks.filling import fill, write_dialogues
+from tests.installation import Site, new_database
 
-# Fills all but the last round of slots straight in the database, as annotators of ten pairs each would have.
-FILL = """
-import random
-from django.db import transaction
-from surveys.models import *
-study = Study.objects.get()
-with transaction.atomic():
-    slots = list(study.slots.filter(round__lt=study.design.judgments_per_pair - 1).order_by("rank"))
-    people = Annotator.objects.bulk_create(
-        Annotator(study=study, number=n + 1, token=f"t{n}", outcome="completed") for n in range(len(slots) // 10 + 1)
-    )
-    viewings = Viewing.objects.bulk_create(
-        Viewing(annotator=people[n // 10], item_id=slot.item_id, flipped=slot.flipped, position=n % 10 + 1,
-                expected_total=10, token=f"v{n}") for n, slot in enumerate(slots)
-    )
-    Response.objects.bulk_create(Response(viewing=v, seconds=random.uniform(5, 60), filled_slot=True) for v in viewings)
-    Judgment.objects.bulk_create(Judgment(response_id=v.pk, question=0, choice=random.choice("ab")) for v in viewings)
-    from django.db import connection
-    connection.cursor().executemany(
-        "UPDATE surveys_slot SET done = %s, viewing_id = %s WHERE id = %s",
-        [(True, viewing.pk, slot.pk) for viewing, slot in zip(viewings, slots)],
-    )
-"""
+DESIGN = 'name = "{}"\ncorpora = ["one", "two"]\nquestions = ["Q?"]\njudgments_per_pair = 6\nnormalise = true\n'
+# Study 1 is running and study 2 is a draft. Job 1 has a chunk for each pair.
+PAGES = """/ /corpora/ /corpora/1/ /corpora/1/?q=bread /corpora/1/?page=90 /corpora/import/ /jobs/ /jobs/1/ /jobs/new/
+    /jobs/new/sweep/ /jobs/new/utterances/ /jobs/new/dialogue-model/ /jobs/new/style-model/ /styles/ /workers/ /people/
+    /account/ /studies/ /studies/new/ /studies/from-pairs/ /studies/thesis/ /studies/1/ /studies/1/annotators/
+    /studies/1/recruiting/ /studies/1/export/ /studies/1/preview/ /studies/2/ /studies/2/edit/ /studies/2/preview/
+    /studies/2/launch/ /planner/ /planner/?study=2 /uploads/ /studies/1/results/ /studies/1/results/pair-1/
+    /api/corpora /api/corpora/1 /api/corpora/1/dialogues /api/jobs /api/jobs/1 /api/studies /api/studies/1
+    /api/studies/1/results"""
+DOWNLOADS = """/studies/2/launch/?check=1 /api/studies/2/check /corpora/1/export/ /studies/1/judgments.csv
+    /api/studies/1/export /studies/1/results/report.html"""
 
 
-def write_dialogues(path, count, seed):
-    """Twelve turns each. Equal positions share their opening, so that two files pair up."""
-    turns = [turn for line in SAMPLE.read_text().splitlines() for turn in json.loads(line)["turns"]]
-    rng = random.Random(seed)
-    dialogues = (
-        [f"hello number {n}", *(f"{turn} {rng.randrange(999)}" for turn in rng.sample(turns, 11))] for n in range(count)
-    )
-    path.write_text("".join(json.dumps({"turns": dialogue}) + "\n" for dialogue in dialogues))
-
-
-def seconds(action, *arguments, **named):
+def seconds(action, *arguments):
     start = time.perf_counter()
-    action(*arguments, **named)
+    action(*arguments)
     return time.perf_counter() - start
 
 
-def measure(site, pairs):
-    found = {}
-    site.run("sign_in")
-    found["A command that does next to nothing"] = seconds(site.run, "sign_in")
+def commands(site, pairs):
+    def timed(command):
+        return f"`{command}`", seconds(site.run, *command.split())
+
     for seed, name in enumerate(("one", "two")):
         write_dialogues(site.folder / name, pairs, seed)
-        found["Import the dialogues of one corpus"] = seconds(site.run, "import_dialogues", name, "--corpus", name)
-    design = 'name = "s"\ncorpora = ["one", "two"]\nquestions = ["Q?"]\njudgments_per_pair = 6\nnormalise = true\n'
-    (site.folder / "s.toml").write_text(design)
-    found["Check and launch"] = seconds(site.run, "create_study", "s.toml", "--launch")
-    site.run("shell", "--no-imports", "-c", FILL)
-    found["Export the judgments as CSV"] = seconds(site.run, "export_study", "s")
+    for name in ("s", "draft"):
+        (site.folder / f"{name}.toml").write_text(DESIGN.format(name))
+    site.run("import_dialogues", "one", "--corpus", "one")
+    yield from map(timed, ["sign_in", "job", "import_dialogues two --corpus two", "create_study s.toml --launch"])
+    fill(site, rounds=5)
+    yield "`generate`, to queue", timed(f"generate --from one --corpus three --count {pairs}")[1]
+    yield from map(timed, ["create_study draft.toml", "export_dialogues one", "export_study s"])
+    (site.folder / "s.csv").write_text(site.run("export_study", "s"))
+    yield from map(timed, ["analyze s.csv", "publish_study s s.zip", "backup backup.zip"])
+
+
+def pages(site):
     site.serve()
-    admin = Visitor(site.run("sign_in").strip())
+    admin = Visitor(site.run("sign_in").strip(), [("Authorization", f"Bearer {site.run('create_token').strip()}")])
     admin.open()
-    for page in (
-        "",
-        "corpora/",
-        "corpora/1/",
-        "corpora/1/?q=bread",
-        "studies/1/annotators/",
-        "studies/1/results/",
-        "studies/1/",
-    ):
-        admin.url = f"{site.url}/{page}"
-        found[f"Page /{page}"] = statistics.median(seconds(admin.open) for _ in range(5))
-    cycles = []
-    for _ in range(5):
-        annotator = Visitor(admin.page.partition('id="to-copy" value="')[2].partition('"')[0])
-        annotator.open()
-        annotator.send(consent="yes")
-        cycles += [seconds(annotator.send, q0="a") for _ in range(9)]
-    found["Answer, and get the next pair"] = statistics.median(cycles)
-    return found
+
+    def load(path):
+        with admin.opener.open(urllib.request.Request(site.url + path)) as response:
+            response.read()
+
+    for paths, times in ((PAGES, 5), (DOWNLOADS, 1)):
+        for path in paths.split():
+            first, *later = (seconds(load, path) for _ in range(times))
+            yield path, (usual := statistics.median(later or [first]))
+            if first > max(0.3, 2 * usual):
+                yield f"{path}, the first time", first
 
 
 def main():
-    columns = []
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--postgres")
+    server, columns = parser.parse_args().postgres, []
     for pairs in (2_000, 20_000):
-        database = new_database(sys.argv[1]) if sys.argv[1:] else nullcontext("")
+        database = new_database(server) if server else nullcontext("")
         with tempfile.TemporaryDirectory() as folder, database as url, Site(Path(folder), DATABASE_URL=url) as site:
-            columns.append(measure(site, pairs))
+            columns.append(dict(commands(site, pairs)) | dict(pages(site)))
     print("| Seconds | 2,000 pairs, 10,000 judgments | 20,000 pairs, 100,000 judgments |\n| --- | --- | --- |")
-    for name in columns[0]:
-        print(f"| {name} | {columns[0][name]:.3f} | {columns[1][name]:.3f} |")
+    for name in columns[1] | columns[0]:
+        print("|", name, *(f"| {column[name]:.3f}" if name in column else "|" for column in columns), "|")
 
 
 if __name__ == "__main__":
