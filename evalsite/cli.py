@@ -1,5 +1,6 @@
 """The `evalsite` command, which `manage.py` also runs."""
 
+import gc
 import os
 import sys
 
@@ -19,6 +20,7 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
     for name, value in TUNING.items():
         os.environ.setdefault(name, value)
+    gc.set_threshold(20_000)  # By default it goes through a large corpus over and over while that is being read.
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     import django
     from django.core.management import execute_from_command_line, get_commands

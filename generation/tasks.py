@@ -18,7 +18,7 @@ from generation.running import next_job, work_on
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 3
-PREVIEW_POLL_SECONDS = 0.5
+PREVIEW_POLL_SECONDS = 0.2
 _woken = threading.Event()
 
 
@@ -78,7 +78,9 @@ class JobRunner(bootsteps.StartStopStep):
                     self.lease = Lease(job)
                     work_on(self.lease, (lambda: None) if job.kind == Job.Kind.PREVIEW else self.serve_previews)
                     measure_when_done(job)
-                    continue
+                else:
+                    _rest()
+                continue
             except Error as error:
                 log.warning("Work waits for the database. %s", outages.describe(error) or error)
                 connection.close()
@@ -86,6 +88,13 @@ class JobRunner(bootsteps.StartStopStep):
                 # Without this thread the worker would look alive and do nothing.
                 log.exception("The worker met an unexpected error, and carries on")
             _woken.wait(POLL_SECONDS)
+
+
+def _rest() -> None:
+    """Until the next poll, a message or a preview. A message through SQLite takes up to a second."""
+    until = time.monotonic() + POLL_SECONDS
+    while time.monotonic() < until and not _woken.wait(PREVIEW_POLL_SECONDS) and not next_job(Job.Kind.PREVIEW):
+        pass
 
 
 app.steps["worker"].add(JobRunner)

@@ -1,5 +1,5 @@
-// Keeps parts marked `data-live` up to date, and works the copy buttons.
-const REFRESH_MS = 2000;
+// Keeps parts marked `data-live` up to date, every so many milliseconds if it gives a number, and works the copy buttons.
+const usualWait = () => Number(document.querySelector("[data-live]")?.dataset.live) || 2000;
 const lastSeen = new Map();
 
 async function refresh() {
@@ -23,9 +23,9 @@ async function refresh() {
     // The server may be restarting. The next round tries again.
   }
   // A page that is slow to make is asked for less often, so that watching never holds up annotators.
-  setTimeout(refresh, Math.max(REFRESH_MS, 20 * (performance.now() - started)));
+  setTimeout(refresh, Math.max(usualWait(), 20 * (performance.now() - started)));
 }
-setTimeout(refresh, REFRESH_MS);
+setTimeout(refresh, usualWait());
 
 document.addEventListener("click", async (event) => {
   const input = document.getElementById(event.target.dataset.copy);
