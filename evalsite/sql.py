@@ -40,7 +40,12 @@ def create(model: type[ModelT], **values: Any) -> ModelT:
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     prepared = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
     statement = _insertion(model, [str(field.column) for field in fields], 1)
-    [(row.pk,)] = select(f"{statement} RETURNING {meta.pk.column}", *prepared)
+    with database.cursor() as cursor:
+        returns = database.vendor != "sqlite"  # SQLite has RETURNING only from 3.35.
+        cursor.execute(statement + f" RETURNING {meta.pk.column}" * returns, prepared)
+        key = cursor.fetchone()[0] if returns else cursor.lastrowid
+    if meta.auto_field:
+        row.pk = key
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 

@@ -22,17 +22,17 @@ from surveys.slots import without_repeats
 # Strict alternation would let an annotator who spots one system predict the next pair.
 ALLOWED_LEAD = 2
 CANDIDATES = 100
-# With this many slots still to go out, a look at the first few is enough.
-PLENTY, FEW = 1000, 16
+# With this many slots free, a look at the first few is enough.
+PLENTY, FEW = 200, 16
 SHORTEST_LEASE = timedelta(minutes=1)
 
 HISTORY = """
     SELECT v.id, r.viewing_id, i.kind, i.number, i.comparison, v.flipped, i.key_1, i.key_2
     FROM surveys_viewing v JOIN surveys_item i ON i.id = v.item_id LEFT JOIN surveys_response r ON r.viewing_id = v.id
     WHERE v.annotator_id = %s ORDER BY v.position"""
-FREE = """
-    SELECT id, item_id, comparison, flipped, key_1, key_2, rank FROM surveys_slot
-    WHERE study_id = %s AND done = FALSE AND (leased_until IS NULL OR leased_until <= %s) {} ORDER BY rank LIMIT %s"""
+UNTAKEN = "FROM surveys_slot WHERE study_id = %s AND done = FALSE AND (leased_until IS NULL OR leased_until <= %s)"
+FREE = f"SELECT id, item_id, comparison, flipped, key_1, key_2 {UNTAKEN} {{}} ORDER BY rank LIMIT %s"
+FIRST_OF_MANY = FREE.format(f"AND (SELECT 1 {UNTAKEN} ORDER BY rank LIMIT 1 OFFSET %s) = 1")
 LEASE = "UPDATE surveys_slot SET viewing_id = %s, leased_until = %s WHERE id = %s"
 FILL = "UPDATE surveys_slot SET done = TRUE, leased_until = NULL WHERE viewing_id = %s"
 
@@ -55,7 +55,6 @@ class Offer(NamedTuple):
     flipped: bool
     key_1: int
     key_2: int
-    rank: int
 
 
 def current_viewing(study: Study, annotator: Annotator, history: list[Seen] | None = None) -> Viewing | None:
@@ -173,9 +172,10 @@ def _first_of_plenty(study: Study, pairs: list[Seen]) -> list[Offer]:
     if study.design.order != "varied" or study.slot_count <= PLENTY:
         return []
     seen = {key for pair in pairs for key in (pair.key_1, pair.key_2)}
-    first = map(Offer._make, sql.select(FREE.format(""), study.pk, timezone.now(), FEW))
+    now = timezone.now()
+    first = map(Offer._make, sql.select(FIRST_OF_MANY, study.pk, now, study.pk, now, PLENTY, FEW))
     offers = [offer for offer in first if offer.key_1 not in seen and offer.key_2 not in seen]
-    return offers if len(offers) > FEW // 2 and offers[-1].rank < study.slot_count - PLENTY else []
+    return offers if len(offers) > FEW // 2 else []
 
 
 def _offers(study: Study, annotator: Annotator, pairs: list[Seen]) -> list[Offer]:

@@ -221,3 +221,14 @@ def test_a_large_study_answered_and_continued_in_one_step_ends_balanced(seed, mo
             assert [each.expected_total for each in shown] == [6] * 6
     assert_balanced(study)
     assert not Response.objects.filter(judgments__choice="b").exists()
+
+
+def test_a_newcomer_to_the_few_slots_that_an_exclusion_freed_is_promised_no_more(monkeypatch):
+    monkeypatch.setattr(assignment, "PLENTY", 20)
+    study = make_study(pairs=30, judgments_per_pair=2, pairs_per_annotator=15, attention_checks=0)
+    early = arrive(study)
+    for _ in range(10):
+        step(early)
+    finish(study)
+    quality.exclude(early, "careless")
+    assert questionnaire.next_viewing(arrive(study)).expected_total == 10
