@@ -70,6 +70,7 @@ def _dialogue(job: Job, chunk: Chunk, source: Dialogue, generator: "Generator", 
         "index": chunk.index,
         "attempt": result.attempt,
         "device": generator.device,
+        "precision": generator.precision,
     }
     return Dialogue.new(
         source.personas, result.turns, corpus_id=job.corpus_id, index=chunk.index, source=source, extra=provenance

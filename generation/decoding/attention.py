@@ -93,8 +93,8 @@ def _attention(
     scaling: float,
     **_: Any,
 ) -> tuple[torch.Tensor, None]:
-    query, key, value = (states[0].transpose(0, 1) for states in (query, key, value))
-    return step.attend(module.layer_idx, query, key, value, scaling)[None], None
+    asking, key, value = (states[0].transpose(0, 1).to(step.cache.dtype) for states in (query, key, value))
+    return step.attend(module.layer_idx, asking, key, value, scaling)[None].to(query.dtype), None
 
 
 AttentionInterface.register(ATTENTION, _attention)

@@ -79,6 +79,7 @@ class Generator:
         for name in (voice.model for voice in self.recipe.voices if self._models[voice.model].is_encoder_decoder):
             raise UserError(f"{name} is an encoder-decoder, but a style model must be a causal language model.")
         self.revisions = {name: model.revision for name, model in self._models.items()}
+        self.precision = self._models[self.recipe.model].precision
         self._views = Views(self.recipe, self._models[self.recipe.model])
         self._vocabulary = self._models[self.recipe.model].vocabulary
         beams = self.recipe.search.beams if isinstance(self.recipe.search, Beam) else 1

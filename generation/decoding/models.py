@@ -13,14 +13,14 @@ from evalsite.errors import UserError
 from generation.decoding import eight_bit
 from generation.decoding.attention import ATTENTION
 from generation.decoding.loading import load_pretrained
-from generation.decoding.packed import PACKED_TYPES, token_bytes
+from generation.decoding.packed import CACHE_BYTES, PACKED_TYPES, token_bytes
 from generation.decoding.sources import SHARING
 from generation.decoding.vocabulary import Vocabulary
 
 # Far more than a dialogue needs, and it bounds the cache whatever a model could take.
 LONGEST_INPUT = 2048
-# What the cache may come to with the longest dialogues, which have two views of about 700 tokens.
-CACHE_BYTES, _TOKENS_A_DRAFT = 4 * 10**9, 1400
+# The longest dialogues have two views of about 700 tokens.
+_TOKENS_A_DRAFT = 1400
 
 
 @dataclass(eq=False)
@@ -41,6 +41,11 @@ class Model:
     def positions(self) -> int:
         limits = (getattr(self.network.config, name, None) for name in ("max_position_embeddings", "sliding_window"))
         return min([LONGEST_INPUT, *(limit for limit in limits if limit and limit > 0)])
+
+    @property
+    def precision(self) -> str:
+        in_eight_bits = isinstance(self.network.forward, eight_bit.Llama)
+        return "int8" if in_eight_bits else str(self.network.dtype).removeprefix("torch.")
 
     @property
     def rows_at_once(self) -> int:

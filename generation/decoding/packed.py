@@ -19,6 +19,8 @@ from generation.decoding.reader import Query
 
 # Plain scaled dot-product attention in every layer, with positions taken from position_ids. Each is tested.
 PACKED_TYPES = frozenset({"gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3"})
+# What a processor's cache may come to with the longest dialogues.
+CACHE_BYTES = 4 * 10**9
 
 # Attention reads the cache's whole width, and widening it means copying it.
 _BLOCK = 48
@@ -45,7 +47,7 @@ class PackedReader:
         self.network = network
         layers, heads, width = _shape(network.config)
         # [layer, key or value, slot, head, token, width]
-        self.cache = torch.zeros(layers, 2, 0, heads, 0, width, dtype=network.dtype, device=network.device)
+        self.cache = torch.zeros(layers, 2, 0, heads, 0, width, dtype=_cache_dtype(network), device=network.device)
         self.memory = self.cache.flatten()
         self.slots: list[_Slot] = []
         self.free: list[_Slot] = []
@@ -122,7 +124,7 @@ class PackedReader:
             return
         if (size := prod(shape)) > len(self.memory):
             # A processor pays only for the memory that it touches.
-            self.memory = old.new_empty(size * (4 if old.is_cpu else 1))
+            self.memory = old.new_empty(max(size, min(4 * size, CACHE_BYTES // old.itemsize)) if old.is_cpu else size)
         self.cache = self.memory[:size].view(shape)
         for new_part, old_part in reversed(list(zip(self.cache.flatten(0, 1), old.flatten(0, 1), strict=True))):
             new_part[len(old_part) :] = 0
@@ -153,7 +155,12 @@ def _read_prefix(network: Any, prefix: tuple[int, ...]) -> torch.Tensor:
 
 
 def token_bytes(network: Any) -> int:
-    return 2 * prod(_shape(network.config)) * network.dtype.itemsize
+    return 2 * prod(_shape(network.config)) * _cache_dtype(network).itemsize
+
+
+def _cache_dtype(network: Any) -> torch.dtype:
+    """Attention scores are rounded to it. Some families' run into the hundreds, where bfloat16 steps by 1 or more."""
+    return network.dtype if network.config.model_type in ("gpt2", "llama") else torch.float32
 
 
 def _shape(config: Any) -> tuple[int, int, int]:

@@ -143,3 +143,18 @@ def test_a_dialogue_depends_on_its_seed_and_not_on_its_batch_mates(tiny, request
     if search["method"] == "sample":
         first = requests[0]
         assert generate(recipe, [Request(first.personas, first.source_turns, first.turns, 99)])[0] != together[0]
+
+
+def test_large_attention_scores_survive_bfloat16(tiny, tmp_path):
+    """A bias on the slowest-turning feature of every query and key adds about 1,000 to all scores alike."""
+    network, tokenizer, _ = load_pretrained(tiny("qwen2"))
+    for layer in network.model.layers:
+        for projection in (layer.self_attn.q_proj, layer.self_attn.k_proj):
+            projection.weight.data[3::4], projection.bias.data[3::8] = 0, 56
+    network.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    stock, *_ = load_pretrained(tmp_path, dtype=torch.bfloat16)
+    reader, tokens = open_reader(load_model(str(tmp_path), "cpu", torch.bfloat16), []), list(range(5, 25))
+    with torch.inference_mode():
+        ours = reader.logits([Query((0, 0), (), tokens)])[0].float().log_softmax(-1)
+    torch.testing.assert_close(ours, plain_log_probs(stock, (), tokens).float(), atol=0.15, rtol=0)
