@@ -27,7 +27,7 @@ lint: install
 
 # The peers are no dependencies, so they are installed apart. See docs/speed.md.
 DATA ?= $(EVALSITE_TEST_DATA)
-BENCH = PYTHONPATH=.bench/engines $(BIN)/python -m tests.benchmarks
+BENCH = THP_MEM_ALLOC_ENABLE=1 PYTHONPATH=.bench/engines $(BIN)/python -m tests.benchmarks
 
 .bench/installed:
 	$(PYTHON) -m venv .bench/potato

@@ -6,8 +6,9 @@ Each is a function from the prompts of one turn, one for each dialogue, to the t
 import json
 import subprocess
 import urllib.request
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from copy import deepcopy
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from generation.decoding.loading import load_pretrained
 from generation.decoding.models import Model
 from generation.decoding.prompts import encode
 from generation.decoding.reader import Query
+from generation.decoding.search import sample
 from generation.decoding.terms import Candidates, Terms
 from generation.decoding.turns import Draft, Turn
 from generation.decoding.views import Views
@@ -33,13 +35,13 @@ def stock(name, dtype):
 
 
 @torch.inference_mode()
-def self_play(engine, recipe, model, sources, length):
+def self_play(engine, recipe, model, sources, length, first_row=0):
     views, chats = Views(recipe, model), [source.turns[:1] for source in sources]
     for place in range(1, length):
         personas = [source.personas[place % 2] for source in sources]
         turns = [
             Turn(row, persona, list(chat), views.query(row, persona, chat, row), None)
-            for row, (persona, chat) in enumerate(zip(personas, chats, strict=True))
+            for row, (persona, chat) in enumerate(zip(personas, chats, strict=True), first_row)
         ]
         for chat, tokens in zip(chats, engine(turns), strict=True):
             chat.append(model.vocabulary.decode(tokens))
@@ -51,8 +53,13 @@ def until_end(tokens, vocabulary):
     return tokens[: next((place for place, token in enumerate(tokens) if token in ends), None)]
 
 
-def read_once(network, prompt, rows):
-    cache = network(torch.tensor([prompt]), use_cache=True, logits_to_keep=1).cache
+@lru_cache
+def read_once(network, prompt):
+    return network(torch.tensor([prompt]), use_cache=True, logits_to_keep=1).cache
+
+
+def prompt_cache(network, prompt, rows):
+    cache = deepcopy(read_once(network, tuple(prompt)))
     cache.batch_repeat_interleave(rows)
     return cache
 
@@ -72,15 +79,12 @@ class Generate:
             [-1] * (old - count) + prompt[:count] + [-1] * (new - len(prompt) + count) + prompt[count:]
             for prompt, count in zip(prompts, kept, strict=True)
         ]
-        ids, search, vocabulary = torch.tensor(rows), self.recipe.search, self.model.vocabulary
+        ids, vocabulary = torch.tensor(rows), self.model.vocabulary
         output = self.model.network.generate(
             ids.clamp(min=0),
             attention_mask=(ids >= 0).long(),
             cache=cache,
-            do_sample=True,
-            temperature=search.temperature,
-            top_k=self.recipe.shortlist.size,
-            top_p=search.top_p,
+            do_sample=False,
             max_new_tokens=self.recipe.max_tokens,
             eos_token_id=vocabulary.ends.tolist(),
             pad_token_id=vocabulary.end,
@@ -91,9 +95,9 @@ class Generate:
         return [until_end(tokens, vocabulary) for tokens in written]
 
     def _reusable(self, turns, prompts):
-        if turns[0].speaker not in self.carried:
+        if len(turns[0].history) <= 2:
             prefix = turns[0].query.prefix
-            return read_once(self.model.network, prefix, len(turns)), [len(prefix)] * len(turns)
+            return prompt_cache(self.model.network, prefix, len(turns)), [len(prefix)] * len(turns)
         cache, rows = self.carried.pop(turns[0].speaker)
         places = []
         for row, prompt in zip(rows, prompts, strict=True):
@@ -109,14 +113,14 @@ class Generate:
 
 
 class RecipeProcessor(LogitsProcessor):
-    """The recipe's shortlist and terms for one turn. Style prompts are read once, and their caches are carried."""
+    """The recipe for one turn. It samples from the shortlist itself, which spares `generate` sorting a vocabulary."""
 
     def __init__(self, engine, turns, start):
         self.engine, self.turns, self.start, self.caches, self.last = engine, turns, start, {}, {}
         for voice in engine.recipe.voices:
             vocabulary = engine.style_model.vocabulary
             *prompt, self.last[voice] = [vocabulary.end, *encode(vocabulary.tokenizer, voice.prompt)]
-            self.caches[voice] = read_once(engine.style_model.network, prompt, len(turns))
+            self.caches[voice] = prompt_cache(engine.style_model.network, prompt, len(turns))
 
     def __call__(self, input_ids, logits):
         recipe, vocabulary, written = self.engine.recipe, self.engine.model.vocabulary, input_ids[:, self.start :]
@@ -133,7 +137,8 @@ class RecipeProcessor(LogitsProcessor):
         candidates = Candidates(drafts, ids, log_probs, voices)
         scores = sum((self.engine.terms.score(term, candidates) for term in recipe.terms), log_probs)
         scores = scores.where(log_probs > log_probs[:, :1] - recipe.shortlist.nats, -torch.inf)
-        return torch.full_like(logits, -torch.inf).scatter(1, ids, scores)
+        chosen = ids.gather(1, sample(scores, recipe.search, torch.rand(len(ids))))
+        return torch.full_like(logits, -torch.inf).scatter_(1, chosen, 0)
 
 
 class ThesisMix:
@@ -233,7 +238,7 @@ def write_gguf(model, path):
 
 @contextmanager
 def llama_cpp(recipe, model, folder, dialogues):
-    """Its server at Q8_0, with continuous batching and a cached slot for each speaker of each dialogue."""
+    """Its server at Q8_0. Each speaker of each dialogue has a cached slot, which starts with the shared prompt."""
     weights, port = Path(folder, "model.gguf"), free_port()
     write_gguf(model, weights)
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -260,10 +265,14 @@ def llama_cpp(recipe, model, folder, dialogues):
         return until_end(call("completion", settings)["tokens"], model.vocabulary)
 
     options = {"-m": weights, "--port": port, "-np": 2 * dialogues, "-c": 2 * dialogues * 768, "--cache-ram": 0}
+    options["--slot-save-path"] = folder
     command = ["llama-server", *(str(part) for option in options.items() for part in option)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server, ThreadPoolExecutor(dialogues) as pool:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         try:
             wait_for(ready)
-            yield lambda turns: list(pool.map(write, turns))
+            call("completion", {"prompt": Views(recipe, model).prefixes[0], "id_slot": 0, "n_predict": 1})
+            for slot in range(2 * dialogues):
+                call(f"slots/{slot}?action={'restore' if slot else 'save'}", {"filename": "prompt"})
+            yield lambda turns: list(map(write, turns))
         finally:
             server.kill()

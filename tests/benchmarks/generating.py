@@ -13,12 +13,16 @@ import signal
 import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
+from itertools import chain, repeat
 from pathlib import Path
 from random import Random
 
 import torch
 
+from generation.decoding.loading import pick_dtype
 from generation.formats import read_dialogues
 from generation.recipes import DEFAULT_MODEL, build_preset, build_recipe, parse_recipe
 from generation.recipes.building import STYLE_MODEL
@@ -58,15 +62,23 @@ class Bench:
         status = f"SELECT status FROM generation_job WHERE name = '{corpus}' AND kind = 'generate'"
         wait_for(lambda: self.site.value(status) in ("done", "failed"), 3600)
         seconds = time.perf_counter() - start
+        assert self.site.value(status) == "done", worker.output
         worker.signal(signal.SIGKILL)
         # The worker would next measure the corpus.
         self.site.run("shell", "-c", "Job.objects.filter(kind='measure').delete()")
         self.report(name, model, [dialogue["turns"] for dialogue in self.site.dialogues(corpus)], seconds)
         return seconds
 
-    def theirs(self, name, engine, recipe, model, count=None):
+    def theirs(self, name, engine, recipe, model, count=None, apart=False):
+        """Warmed up, as our worker is. `apart` lets each dialogue go at its own pace, for a server that batches."""
+        sources = self.sources[:count]
+        engines.self_play(engine, recipe, model, sources[:1], 2)
+        groups = [[source] for source in sources] if apart else [sources]
         start = time.perf_counter()
-        chats = engines.self_play(engine, recipe, model, self.sources[:count], TURNS)
+        with ThreadPoolExecutor(len(groups)) as pool:
+            play = partial(engines.self_play, engine, recipe, model)
+            played = pool.map(play, groups, repeat(TURNS), range(len(groups))) if apart else [play(sources, TURNS)]
+            chats = list(chain.from_iterable(played))
         self.report(name, model, chats, time.perf_counter() - start)
 
     def ratio(self, ours, *theirs):
@@ -104,7 +116,9 @@ def measure(bench, cases, models, dtype):
             bench.theirs("CTranslate2", engines.ctranslate2(recipe, model, folder / "converted"), recipe, model)
         if find_spec("gguf") and shutil.which("llama-server"):
             with engines.llama_cpp(recipe, model, folder, len(bench.sources)) as engine:
-                bench.theirs("llama.cpp", engine, recipe, model)
+                bench.theirs("llama.cpp", engine, recipe, model, apart=True)
+        else:
+            yield "llama.cpp: not measured, since it needs gguf, and llama-server on the PATH"
         yield f"Plain: {bench.ratio('Evalsite, plain', 'CTranslate2', 'llama.cpp')} (target 2x)"
     if "styled" in cases:
         recipe = parse_recipe(build_recipe(STYLE))
@@ -137,14 +151,13 @@ def main():
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     parser.add_argument("--models", type=Path)
     parser.add_argument("--count", type=int, default=64)
-    parser.add_argument("--baseline", choices=["bfloat16", "float32"], default="bfloat16")
     parser.add_argument("--keep", type=Path, help="a folder for each engine's dialogues")
     options = parser.parse_args()
     held_out = read_dialogues(options.data / "personachat/parlai/valid_both_original_no_cands.txt.gz")[-200:]
     print("| | Seconds | Tokens a turn | Tokens a second |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder, Site(Path(folder)) as site:
         bench = Bench(site, Random(1).sample(held_out, options.count), options.keep)
-        print("", *measure(bench, options.cases, options.models, getattr(torch, options.baseline)), sep="\n")
+        print("", *measure(bench, options.cases, options.models, pick_dtype("cpu")), sep="\n")
 
 
 if __name__ == "__main__":
