@@ -264,7 +264,7 @@ def llama_cpp(recipe, model, folder, dialogues):
         }
         return until_end(call("completion", settings)["tokens"], model.vocabulary)
 
-    options = {"-m": weights, "--port": port, "-np": 2 * dialogues, "-c": 2 * dialogues * 768, "--cache-ram": 0}
+    options = {"-m": weights, "--port": port, "-np": 2 * dialogues, "-c": 2 * dialogues * 1024, "--cache-ram": 0}
     options["--slot-save-path"] = folder
     command = ["llama-server", *(str(part) for option in options.items() for part in option)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:

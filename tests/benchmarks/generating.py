@@ -13,10 +13,12 @@ import signal
 import statistics
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from importlib.util import find_spec
 from itertools import chain, repeat
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
@@ -25,7 +27,6 @@ import torch
 from generation.decoding.loading import pick_dtype
 from generation.formats import read_dialogues
 from generation.recipes import DEFAULT_MODEL, build_preset, build_recipe, parse_recipe
-from generation.recipes.building import STYLE_MODEL
 from tests.benchmarks import engines
 from tests.installation import Site, wait_for
 
@@ -34,6 +35,27 @@ STYLE = "poetic"
 MIX = "thesis-poetic-mix-beam"
 # One dialogue at a time goes at the same rate however many there are.
 ONE_AT_A_TIME = 4
+
+
+def play(name, recipe, sources, folder):
+    """The dialogues that another engine writes, and its seconds. It is warmed up first, as our worker is."""
+    recipe, dtype = parse_recipe(recipe), torch.float32 if name == "one at a time" else pick_dtype("cpu")
+    model, *others = (engines.stock(path, dtype) for path in (recipe.model, *{v.model for v in recipe.voices}))
+    with ExitStack() as stack:
+        groups = [sources]
+        if name == "llama.cpp":
+            engine = stack.enter_context(engines.llama_cpp(recipe, model, folder, len(sources)))
+            groups = [[source] for source in sources]  # Its server batches them, so each can go at its own pace.
+        elif name == "CTranslate2":
+            engine = engines.ctranslate2(recipe, model, folder / "converted")
+        else:
+            engine = (engines.ThesisMix if name == "one at a time" else engines.Generate)(recipe, model, *others)
+        self_play = partial(engines.self_play, engine, recipe, model)
+        self_play(sources[:1], 2)
+        each = stack.enter_context(ThreadPoolExecutor(len(groups))).map if len(groups) > 1 else map
+        start = time.perf_counter()
+        chats = list(chain.from_iterable(each(self_play, groups, repeat(TURNS), range(len(groups)))))
+        return chats, time.perf_counter() - start
 
 
 class Bench:
@@ -69,17 +91,11 @@ class Bench:
         self.report(name, model, [dialogue["turns"] for dialogue in self.site.dialogues(corpus)], seconds)
         return seconds
 
-    def theirs(self, name, engine, recipe, model, count=None, apart=False):
-        """Warmed up, as our worker is. `apart` lets each dialogue go at its own pace, for a server that batches."""
-        sources = self.sources[:count]
-        engines.self_play(engine, recipe, model, sources[:1], 2)
-        groups = [[source] for source in sources] if apart else [sources]
-        start = time.perf_counter()
-        with ThreadPoolExecutor(len(groups)) as pool:
-            play = partial(engines.self_play, engine, recipe, model)
-            played = pool.map(play, groups, repeat(TURNS), range(len(groups))) if apart else [play(sources, TURNS)]
-            chats = list(chain.from_iterable(played))
-        self.report(name, model, chats, time.perf_counter() - start)
+    def theirs(self, name, model, recipe, count=None):
+        """In a process of its own, since some engines keep many gigabytes that they no longer use."""
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            chats, seconds = process.submit(play, name, recipe, self.sources[:count], self.site.folder).result()
+        self.report(name, model, chats, seconds)
 
     def ratio(self, ours, *theirs):
         best = max((name for name in theirs if name in self.rates), key=self.rates.get, default=None)
@@ -104,39 +120,34 @@ def first_turns(site):
     return f"{found[0]:.1f} s in the last style, {new}"
 
 
-def measure(bench, cases, models, dtype):
-    model, folder, seconds = engines.stock(DEFAULT_MODEL, dtype), bench.site.folder, {}
+def measure(bench, cases, models):
+    model, plain, seconds = engines.stock(DEFAULT_MODEL, "auto"), build_recipe("plain"), {}
     if "plain" in cases:
-        recipe = parse_recipe(build_recipe("plain"))
         seconds["plain"] = bench.ours("Evalsite, plain", model, "--style", "plain")
-        bench.theirs("generate, plain", engines.Generate(recipe, model), recipe, model)
+        bench.theirs("generate, plain", model, plain)
         yield f"Plain: {bench.ratio('Evalsite, plain', 'generate, plain')} (target 3x)"
-    if "plain" in cases and "engines" in cases:
-        if find_spec("ctranslate2"):
-            bench.theirs("CTranslate2", engines.ctranslate2(recipe, model, folder / "converted"), recipe, model)
-        if find_spec("gguf") and shutil.which("llama-server"):
-            with engines.llama_cpp(recipe, model, folder, len(bench.sources)) as engine:
-                bench.theirs("llama.cpp", engine, recipe, model, apart=True)
-        else:
-            yield "llama.cpp: not measured, since it needs gguf, and llama-server on the PATH"
-        yield f"Plain: {bench.ratio('Evalsite, plain', 'CTranslate2', 'llama.cpp')} (target 2x)"
     if "styled" in cases:
-        recipe = parse_recipe(build_recipe(STYLE))
         seconds["styled"] = bench.ours("Evalsite, styled", model, "--style", STYLE)
-        engine = engines.Generate(recipe, model, engines.stock(STYLE_MODEL, dtype))
-        bench.theirs("generate, styled", engine, recipe, model)
+        bench.theirs("generate, styled", model, build_recipe(STYLE))
         yield f"Styled: {bench.ratio('Evalsite, styled', 'generate, styled')} (target 3x)"
     if len(seconds) == 2:
         yield f"Styled: {seconds['styled'] / seconds['plain']:.2f}x the time of our plain (target at most 1.5x)"
+    if "plain" in cases and "engines" in cases:
+        found = {
+            "CTranslate2": find_spec("ctranslate2"),
+            "llama.cpp": find_spec("gguf") and shutil.which("llama-server"),
+        }
+        for name, installed in found.items():
+            if installed:
+                bench.theirs(name, model, plain)
+            else:
+                yield f"{name}: not measured, since it is not installed"
+        yield f"Plain: {bench.ratio('Evalsite, plain', *found)} (target 2x)"
     if "thesis" in cases and models:
         bart, expert = (str(models.resolve() / name) for name in ("bart", "gpt2-poetic"))
-        recipe, model = (
-            parse_recipe(build_preset(MIX, model=bart, experts=[expert])),
-            engines.stock(bart, torch.float32),
-        )
+        model = engines.stock(bart, "auto")
         bench.ours("Evalsite, thesis", model, "--style", MIX, "--model", bart, "--expert", expert)
-        engine = engines.ThesisMix(recipe, model, engines.stock(expert, torch.float32))
-        bench.theirs("one at a time", engine, recipe, model, ONE_AT_A_TIME)
+        bench.theirs("one at a time", model, build_preset(MIX, model=bart, experts=[expert]), ONE_AT_A_TIME)
         yield f"The thesis's mix: {bench.ratio('Evalsite, thesis', 'one at a time')} (target 15x)"
     elif "thesis" in cases:
         yield "The thesis's mix: not measured, since --models was not given"
@@ -157,7 +168,7 @@ def main():
     print("| | Seconds | Tokens a turn | Tokens a second |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder, Site(Path(folder)) as site:
         bench = Bench(site, Random(1).sample(held_out, options.count), options.keep)
-        print("", *measure(bench, options.cases, options.models, pick_dtype("cpu")), sep="\n")
+        print("", *measure(bench, options.cases, options.models), sep="\n")
 
 
 if __name__ == "__main__":
