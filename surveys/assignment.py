@@ -137,7 +137,7 @@ def _lease_end(study: Study, annotator: Annotator) -> datetime:
 
 
 def _resume(study: Study, annotator: Annotator, pk: int) -> Viewing:
-    viewing = Viewing.objects.select_related("item").get(pk=pk)
+    viewing = sql.get(Viewing, pk)
     slot = Slot.objects.filter(viewing=viewing).first() or _same_order(viewing).filter(_unleased()).first()
     if slot:
         lapsed = Slot.objects.filter(_unleased(), pk=slot.pk)

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 import torch
+from scipy.linalg import hadamard
 from torch.nn.functional import silu
 from transformers.modeling_outputs import CausalLMOutput
 
@@ -100,7 +101,4 @@ def _rotate(rows: torch.Tensor) -> torch.Tensor:
 
 @cache
 def _hadamard(dtype: torch.dtype) -> torch.Tensor:
-    matrix = torch.ones(1, 1, dtype=dtype)
-    while len(matrix) < _BLOCK:
-        matrix = torch.kron(torch.tensor([[1, 1], [1, -1]], dtype=dtype), matrix)
-    return matrix
+    return torch.tensor(hadamard(_BLOCK), dtype=dtype)

@@ -83,9 +83,8 @@ class Generator:
         self._views = Views(self.recipe, self._models[self.recipe.model])
         self._vocabulary = self._models[self.recipe.model].vocabulary
         beams = self.recipe.search.beams if isinstance(self.recipe.search, Beam) else 1
-        self.batch_size = max(1, min(64, self._models[self.recipe.model].rows_at_once // beams)) * (
-            4 if self.device == "cuda" else 1
-        )
+        dialogues = max(1, min(64, self._models[self.recipe.model].rows_at_once // beams))
+        self.batch_size = dialogues * (4 if self.device == "cuda" else 1)
 
     def generate(
         self, requests: Sequence[Request], on_turn: Callable[[int, str], None] | None = None
